@@ -1,0 +1,1 @@
+"""RDKit: molecules, reactions and their readers, product alignment."""

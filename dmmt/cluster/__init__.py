@@ -1,0 +1,1 @@
+"""Ranks from Slurm, MPI, torchrun or local processes; stop signals."""

@@ -1,0 +1,121 @@
+"""Join the ranks of a launch into one process group, with no ssh, host file or fixed port."""
+
+import os
+import socket
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from pathlib import Path
+
+import torch
+import torch.distributed as dist
+
+from dmmt.cluster.environment import Placement, usable_cores
+from dmmt.cluster.world import World
+from dmmt.files.atomic import write_text
+from dmmt.files.errors import UserError, import_extra
+
+_JOIN_SECONDS = 300
+_ROLL_CALL_SECONDS = 3
+
+
+def _address_by_mpi(place: Placement, address: str) -> str:
+    mpi = import_extra("mpi4py.MPI", "mpi")
+    if (size := mpi.COMM_WORLD.Get_size()) != place.size:
+        raise UserError(
+            f"the ranks disagree about the world: mpiexec started {place.size}, but MPI sees {size}."
+            " mpi4py is using another MPI library than this mpiexec's"
+        )
+    address = mpi.COMM_WORLD.bcast(address)
+    mpi.Finalize()  # now, while every rank is alive: at exit it would wait for a rank that hangs
+    return address
+
+
+def _address_file(place: Placement, folder: Path) -> Path:
+    step = [os.environ.get(f"SLURM_{name}", "0") for name in ("JOB_ID", "RESTART_COUNT", "STEP_ID")]
+    return folder / f".address-{place.launcher}-{'-'.join(step)}"
+
+
+def _address_by_file(place: Placement, address: str, path: Path) -> str:
+    if place.rank == 0:
+        write_text(path, address)
+    deadline = time.monotonic() + _JOIN_SECONDS
+    while not path.exists():
+        if time.monotonic() > deadline:
+            raise UserError(f"rank 0 did not appear in {path.parent}; every node must see that folder")
+        time.sleep(0.05)
+    return path.read_text()
+
+
+def _store(place: Placement, folder: Path) -> dist.Store:
+    timeout = timedelta(seconds=_JOIN_SECONDS)
+    if place.size == 1:
+        return dist.HashStore()
+    if place.launcher == "torchrun":
+        return next(dist.rendezvous("env://", timeout=timeout))[0]
+    address, descriptor = "", None
+    if place.rank == 0:  # the kernel picks a free port, and the socket stays ours, so no two jobs can clash
+        listener = socket.create_server(("127.0.0.1" if place.launcher == "local" else socket.gethostname(), 0))
+        address = "{}:{}".format(*listener.getsockname())
+        descriptor = listener.detach()
+    if place.launcher == "mpiexec":
+        address = _address_by_mpi(place, address)
+    else:
+        address = _address_by_file(place, address, _address_file(place, folder))
+    host, port = address.rsplit(":", 1)
+    return dist.TCPStore(host, int(port), place.size, place.rank == 0, timeout, master_listen_fd=descriptor)
+
+
+def _absent_ranks(store: dist.Store, place: Placement) -> list[int]:
+    """After a failed exchange, the ranks that do not answer a roll call are its cause."""
+    try:
+        store.set(f"present/{place.rank}", "1")
+        time.sleep(_ROLL_CALL_SECONDS)
+        absent = [rank for rank in range(place.size) if not store.check([f"present/{rank}"])]
+    except RuntimeError:
+        return [0]  # the store lives in rank 0
+    time.sleep(_ROLL_CALL_SECONDS if place.rank == 0 else 0)  # keep the store up until the others have read it
+    return absent
+
+
+def _share_cores(place: Placement, ranks_on_host: int) -> None:
+    own_allocation = place.launcher == "srun" and "SLURM_CPUS_PER_TASK" in os.environ
+    if "OMP_NUM_THREADS" not in os.environ:
+        torch.set_num_threads(max(1, usable_cores() // (1 if own_allocation else ranks_on_host)))
+
+
+@contextmanager
+def joined(place: Placement, folder: Path, timeout_seconds: float) -> Iterator[World]:
+    """`folder` is one that every rank sees. An exchange that takes longer than the timeout ends the job."""
+    if place.launcher == "local" or place.size == 1:
+        os.environ.setdefault("GLOO_SOCKET_IFNAME", "lo0" if sys.platform == "darwin" else "lo")
+    store = _store(place, folder)
+    store.set(f"host/{place.rank}", f"{place.size} {socket.gethostname()}")
+    if (size := int(store.get("host/0").split()[0])) != place.size:
+        raise UserError(f"the ranks disagree about the world: rank 0 counts {size}, rank {place.rank} {place.size}")
+    hosts = [store.get(f"host/{rank}") for rank in range(place.size)]
+    world = World(place.rank, place.size, hosts[: place.rank].count(hosts[place.rank]))
+    _share_cores(place, hosts.count(hosts[place.rank]))
+    if cuda := torch.cuda.is_available():
+        torch.cuda.set_device(world.device)
+    dist.init_process_group(
+        "cpu:gloo,cuda:nccl" if cuda else "gloo",
+        store=dist.PrefixStore("group", store),
+        rank=place.rank,
+        world_size=place.size,
+        timeout=timedelta(seconds=timeout_seconds),
+    )
+    if world.leads:
+        _address_file(place, folder).unlink(missing_ok=True)
+    try:
+        yield world
+    except RuntimeError as error:
+        if place.size > 1 and (isinstance(error, dist.DistError) or "gloo" in str(error).lower()):
+            absent = ", ".join(map(str, _absent_ranks(store, place))) or "unknown"
+            hung = "timed out" in str(error).lower()
+            raise UserError(f"rank {absent} {f'hung for {timeout_seconds:g} s' if hung else 'died'}") from None
+        raise
+    finally:
+        dist.destroy_process_group()

@@ -1,0 +1,1 @@
+"""Reactions and spectra to shards; the authors' CSVs."""

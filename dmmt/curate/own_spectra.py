@@ -1,0 +1,69 @@
+"""A user's own spectra: a `smiles,ir,nmr,ms` table, or the pickled dictionary of the paper's authors."""
+
+import base64
+import pickle
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from dmmt.files.errors import Row, UserError
+from dmmt.files.tables import read_table
+from dmmt.spectra import ms
+from dmmt.spectra.kinds import KINDS
+from dmmt.spectra.readers import read_spectrum
+from dmmt.spectra.spectrum import Spectrum, normalised
+
+AUTHORS_ORIGIN = "the paper's simulators"
+_PICKLE_SUFFIXES = (".pkl", ".pickle", ".p")
+_ARRAY_PARTS = {("numpy", "ndarray"), ("numpy", "dtype"), ("_codecs", "encode"), ("collections", "OrderedDict")} | {
+    (f"numpy.{core}.{module}", name)
+    for core in ("core", "_core")
+    for module, name in (("multiarray", "_reconstruct"), ("multiarray", "scalar"), ("numeric", "_frombuffer"))
+}
+
+
+class _ArraysOnly(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> Any:
+        if (module, name) not in _ARRAY_PARTS:
+            raise pickle.UnpicklingError(f"it refers to {module}.{name}, and only plain data and arrays are loaded")
+        return super().find_class(module.replace("numpy.core", "numpy._core"), name)
+
+
+def _pickled_rows(path: Path) -> Iterator[Row[dict[str, str]]]:
+    try:
+        with path.open("rb") as file:
+            database = {kind.lower(): dict(spectra) for kind, spectra in _ArraysOnly(file).load().items()}
+    except Exception as error:  # a broken pickle can raise anything
+        raise UserError(f"{path} is not a dictionary of spectra by kind and SMILES: {error}") from None
+    kinds = [kind for kind in KINDS if kind in database]
+    if not kinds:
+        raise UserError(f"{path} has none of the keys {', '.join(KINDS)}")
+    for number, smiles in enumerate({smiles: None for kind in kinds for smiles in database[kind]}, 1):
+        try:
+            bins = {kind: np.asarray(database[kind][smiles], float) for kind in kinds if smiles in database[kind]}
+        except (TypeError, ValueError):
+            yield Row(str(path), number, error=f"a spectrum of {smiles} is not a list of numbers")
+            continue
+        cells = {kind: base64.b64encode(normalised(y).astype("<f2").tobytes()).decode() for kind, y in bins.items()}
+        yield Row(str(path), number, {"smiles": str(smiles), **cells})
+
+
+def read_spectra_rows(path: Path) -> Iterator[Row[dict[str, str]]]:
+    """Each molecule's cells; `spectrum_from` turns a cell into a spectrum."""
+    if path.suffix.lower() in _PICKLE_SUFFIXES:
+        return _pickled_rows(path)
+    return read_table(path, ["smiles", *KINDS], required=["smiles"])
+
+
+def spectrum_from(cell: str, kind: str, path: Path) -> Spectrum:
+    if path.suffix.lower() not in _PICKLE_SUFFIXES:
+        return read_spectrum(cell, kind, path.parent)
+    y = np.frombuffer(base64.b64decode(cell), "<f2").astype(np.float64)
+    if len(y) != KINDS[kind].paper_bins or not np.isfinite(y).all():
+        raise UserError(f"{len(y)} {kind} values, not the paper's {KINDS[kind].paper_bins} finite ones", "spectrum")
+    if kind == "ms":
+        return ms.peaks(np.append(0, y), AUTHORS_ORIGIN)
+    return replace(KINDS[kind].from_levels(np.zeros(len(y))), y=y, origin=AUTHORS_ORIGIN)

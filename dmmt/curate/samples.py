@@ -1,0 +1,97 @@
+"""From one reaction SMILES to its real sample and its candidate null samples, and from those to a clean set."""
+
+import hashlib
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+
+from dmmt.chem.alignment import aligned_smiles, trace_atoms
+from dmmt.chem.molecules import Molecule, molecule_key
+from dmmt.chem.reactions import in_order, main_product, parse_reaction
+from dmmt.curate.recipe import Recipe
+from dmmt.files.errors import UserError
+from dmmt.shards.sample import Sample
+from dmmt.simulate.structure import ELEMENTS, MAX_ATOMS
+from dmmt.smiles.graph import graph_of
+
+MAX_SOURCE_CHARACTERS = 1000
+
+
+def _foreign_elements(molecule: Molecule) -> set[str]:
+    return {atom.element for atom in graph_of(molecule.smiles).atoms}.difference(ELEMENTS)
+
+
+def _check(molecule: Molecule, recipe: Recipe, elements: bool) -> None:
+    if molecule.heavy_atoms > recipe.max_heavy_atoms:
+        raise UserError(f"{molecule.heavy_atoms} heavy atoms in {molecule.smiles[:80]}", "too_large")
+    if elements and (foreign := _foreign_elements(molecule)):
+        raise UserError(f"{min(foreign)} in {molecule.smiles}", "element")
+
+
+def _joined(molecules: Iterable[Molecule]) -> str:
+    return ".".join(molecule.smiles for molecule in molecules)
+
+
+def curate_reaction(name: str, text: str, recipe: Recipe) -> tuple[list[Sample], list[str]]:
+    """The real sample followed by the null ones, and every precursor that can have spectra."""
+    # The product alone decides most rejections, so spare those rows the rest of the work.
+    if "." not in (last := text.rpartition(">")[2]) and last and not text.endswith("->" + last):
+        _check(parse_reaction(last, recipe.keep_stereo).reactants[0], recipe, elements=True)
+    reaction = parse_reaction(text, recipe.keep_stereo)
+    precursors = in_order(reaction.reactants + reaction.reagents)
+    product = main_product(reaction.products, precursors)
+    _check(product, recipe, elements=True)
+    if len(_joined(precursors)) > MAX_SOURCE_CHARACTERS:
+        raise UserError(f"the reactants and reagents pass {MAX_SOURCE_CHARACTERS} characters", "too_large")
+
+    reactants = reaction.reactants
+    origins = trace_atoms(product.smiles, [molecule.smiles for molecule in reactants])
+    donors = {molecule for molecule, _ in origins.values()}
+    if not donors:
+        raise UserError("no reactant gives an atom to the product", "no_reactant")
+    if not reaction.reagents:
+        reactants = [molecule for index, molecule in enumerate(reactants) if index in donors]
+    for molecule in reactants:
+        _check(molecule, recipe, recipe.filter_reactant_elements)
+
+    reagents = _joined(molecule for molecule in precursors if molecule not in reactants)
+    aligned = aligned_smiles(product.smiles, origins)
+    real = Sample(name, _joined(reactants), reagents, product.smiles, aligned, molecule_key(product.smiles))
+    with_spectra = [m for m in precursors if 0 < m.heavy_atoms <= MAX_ATOMS and not _foreign_elements(m)]
+    nulls = [
+        replace(
+            real,
+            id=f"{name}:null{number}",
+            target=molecule.smiles,
+            aligned_target=molecule.smiles,
+            target_key=molecule_key(molecule.smiles),
+            is_null=True,
+        )
+        for number, molecule in enumerate(reactants, 1)
+        if recipe.nulls and molecule in with_spectra
+    ]
+    return [real, *nulls], [molecule.smiles for molecule in with_spectra]
+
+
+def _identity(sample: Sample) -> bytes:
+    """The same for the same molecules, whichever of them a source calls reagents."""
+    molecules = sorted(sample.source(separator=False).split("."))
+    return hashlib.blake2b(f"{molecules}{sample.target}".encode(), digest_size=16).digest()
+
+
+def select(samples: Iterable[Sample], recipe: Recipe) -> tuple[list[Sample], list[tuple[Sample, str]], Counter[str]]:
+    """Of all samples that share some targets: those kept, the duplicates with their originals' ids, the nulls dropped."""
+    real: dict[bytes, Sample] = {}
+    nulls: dict[int, dict[bytes, Sample]] = defaultdict(dict)
+    duplicates = []
+    for sample in samples:
+        first = (nulls[sample.target_key] if sample.is_null else real).setdefault(_identity(sample), sample)
+        if first is not sample and not sample.is_null:
+            duplicates.append((sample, first.id))
+    kept, dropped = list(real.values()), Counter[str]()
+    products = {sample.target_key for sample in kept}
+    for key, candidates in nulls.items():
+        chosen = [] if key in products else sorted(candidates)[: recipe.max_nulls_per_target or None]
+        kept += [candidates[identity] for identity in chosen]
+        dropped["is_a_product" if key in products else "over_the_cap"] += len(candidates) - len(chosen)
+    return kept, duplicates, dropped

@@ -1,0 +1,138 @@
+"""Reaction files to a shard set, on as many ranks as there are, resumably."""
+
+import shutil
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+from rdkit import rdBase
+
+from dmmt.cluster.environment import usable_cores
+from dmmt.cluster.launch import launch
+from dmmt.cluster.world import World
+from dmmt.curate.job import Reject, ShardJob
+from dmmt.curate.recipe import Recipe
+from dmmt.curate.spill import read_bucket
+from dmmt.files.errors import UserError
+from dmmt.files.progress import note, progress
+from dmmt.files.saved import claim, sha256
+from dmmt.files.settings import differences, require
+from dmmt.files.tables import write_table
+from dmmt.shards.shard import ShardEntry
+from dmmt.shards.shard_set import MANIFEST, ShardSet, write_manifest
+from dmmt.simulate.simulators import Simulators
+
+REJECTS = "rejects.csv"
+ROWS_PER_BUCKET = 6000
+_MIN_BUCKETS = 4
+_ROWS_PER_PROCESS = 1500  # fewer do not repay a process's start-up
+_MAX_CHUNKS = 256  # every bucket reads from every chunk
+
+
+def _identity(job: ShardJob, simulators: Simulators | None) -> dict[str, Any]:
+    return {
+        **asdict(job.recipe),
+        "files": [[path.name, sha256(path)] for path in job.files],
+        "spectra": sha256(job.spectra) if job.spectra else None,
+        "simulators": simulators.origins if simulators else None,
+        "rdkit": rdBase.rdkitVersion,
+    }
+
+
+def _prepare(job: ShardJob, identity: dict[str, Any]) -> tuple[int, int] | None:
+    """The numbers of reactions and of all rows, or None if the folder is complete already."""
+    advice = "Give another --out, or delete that folder"
+    if (job.out / MANIFEST).exists():
+        try:
+            shards = ShardSet(job.out)
+            changed = differences(shards.manifest["provenance"], identity)
+            for entry in [] if changed else shards.entries:
+                shards.read(entry)
+        except UserError as error:
+            note(f"{error}; writing the shards again")
+        else:
+            require(not changed, f"{job.out} holds other shards: {changed}. {advice}")
+            return None
+    reactions = sum(1 for _ in job.reactions())
+    require(any(row.value for row in job.reactions()), f"found no 'reactants>reagents>product' in {job.files[0]}")
+    rows = sum(1 for _ in job.rows()) if job.spectra else reactions
+    claim(job.work / "job.json", identity, advice)
+    return reactions, rows
+
+
+def _conclude(job: ShardJob, identity: dict[str, Any], reactions: int, chunks: int, buckets: int) -> None:
+    entries: list[ShardEntry] = []
+    skipped, nulls_dropped = Counter[str](), Counter[str]()
+
+    def later_rejects() -> Iterator[Reject]:
+        for report in map(job.report, range(buckets)):
+            entries.extend(ShardEntry(**entry) for entry in report["shards"])
+            nulls_dropped.update(report["nulls_dropped"])
+            yield from report["rejects"]
+
+    def rejects() -> Iterator[Reject]:
+        for reject in chain(read_bucket(map(job.spill_file, range(chunks)), buckets), later_rejects()):
+            skipped[reject[2]] += 1
+            yield reject
+
+    write_table(job.out / REJECTS, ["file", "line", "reason", "detail"], rejects())
+    if not any(entry.real for entry in entries):
+        shutil.rmtree(job.work)
+        raise UserError(f"every row was skipped ({dict(skipped)}); see {job.out / REJECTS}")
+    facts = {
+        "rows": reactions,
+        "skipped": dict(skipped),
+        "nulls_dropped": dict(+nulls_dropped),
+        "separator": job.recipe.separator,
+        "stereo": job.recipe.keep_stereo,
+        "provenance": identity,
+    }
+    write_manifest(job.out, entries, buckets, facts)
+    shutil.rmtree(job.work)
+
+
+def _shard_on_rank(world: World, job: ShardJob) -> None:
+    simulators = Simulators(job.simulators) if job.simulates else None
+    with world.writing(job.out):
+        identity = world.on_leader(lambda: _identity(job, simulators))
+        if not (counts := world.on_leader(lambda: _prepare(job, identity))):
+            return
+        reactions, row_count = counts
+        buckets = max(-(-reactions // ROWS_PER_BUCKET), min(_MIN_BUCKETS, -(-reactions // 500)))
+        chunk_rows = max(500, -(-row_count // _MAX_CHUNKS))
+        chunks, rows = -(-row_count // chunk_rows), job.rows()
+        with progress("reading reactions", chunks, world.leads) as update:
+            for chunk in range(chunks):
+                some = list(islice(rows, chunk_rows))
+                if world.owns(chunk) and not job.spill_file(chunk).exists():
+                    job.sort_chunk(chunk, some, buckets)
+                update(chunk + 1, "")
+        world.barrier()
+        with progress("writing shards", buckets, world.leads) as update:
+            for bucket in range(buckets):
+                if world.owns(bucket) and not job.report_file(bucket).exists():
+                    job.finish_bucket(bucket, chunks, simulators)
+                update(bucket + 1, "")
+        world.barrier()
+        world.on_leader(lambda: _conclude(job, identity, reactions, chunks, buckets))
+
+
+def shard(
+    files: Sequence[Path],
+    out: Path,
+    recipe: Recipe = Recipe(),
+    spectra: Path | None = None,
+    simulators: Path | None = None,
+    workers: int | None = None,
+) -> dict[str, Any]:
+    """Curate the reactions, give every molecule its spectra, and write shards. Returns the manifest's totals."""
+    started, job = time.monotonic(), ShardJob(list(files), out, recipe, spectra, simulators)
+    require(files, "give at least one reaction file")
+    cores = usable_cores()
+    worthwhile = sum(1 for _ in islice(job.reactions(), cores * _ROWS_PER_PROCESS)) // _ROWS_PER_PROCESS
+    launch(_shard_on_rank, job, folder=out, processes=workers, default_processes=max(1, worthwhile))
+    return ShardSet(out).summary | {"seconds": round(time.monotonic() - started, 1)}

@@ -1,0 +1,1 @@
+"""Beam search, its constraints and its CUDA kernel."""

@@ -1,0 +1,1 @@
+"""The deduction model as a training Task."""

@@ -1,0 +1,1 @@
+"""User errors, atomic writes, tables, settings and saved folders."""

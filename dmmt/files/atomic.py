@@ -1,0 +1,71 @@
+"""Writes that leave either the old content or the new, whenever the process dies."""
+
+import fcntl
+import json
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from dmmt.files.errors import UserError
+
+
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path, ignore_errors=True)
+    else:
+        path.unlink(missing_ok=True)
+
+
+@contextmanager
+def atomic_path(path: Path) -> Iterator[Path]:
+    """Yield a name to write a file or a new folder under; it becomes `path` once the block has succeeded."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.{os.getpid()}.draft")
+    _remove(draft)
+    try:
+        yield draft
+        for written in (*draft.rglob("*"), draft):
+            _sync(written)
+        draft.replace(path)
+        _sync(path.parent)
+    finally:
+        _remove(draft)
+
+
+def remove_drafts(folder: Path) -> None:
+    """Clear what killed writers left. Only for the holder of the folder's lock."""
+    for draft in list(folder.rglob(".*.draft")):
+        _remove(draft)
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic_path(path) as draft:
+        draft.write_text(text, encoding="utf-8")
+
+
+def write_json(path: Path, content: Any) -> None:
+    write_text(path, json.dumps(content, indent=1, default=str) + "\n")
+
+
+@contextmanager
+def sole_writer(folder: Path) -> Iterator[None]:
+    """Hold the folder's lock. The kernel frees it when its holder dies, so it is never stale."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with (folder / ".lock").open("a") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise UserError(f"{folder} is being written by another live process; wait for it or stop it") from None
+        remove_drafts(folder)
+        yield

@@ -1,0 +1,47 @@
+"""Folders that we save and open again: a JSON description, with a kind and a format version, beside the data."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from dmmt import __version__
+from dmmt.files.atomic import write_json
+from dmmt.files.errors import UserError
+from dmmt.files.settings import differences
+
+
+def write_description(path: Path, kind: str, version: int, content: Mapping[str, Any]) -> None:
+    write_json(path, {"kind": kind, "format_version": version, "written_by": f"dmmt {__version__}", **content})
+
+
+def read_description(path: Path, kind: str, version: int) -> dict[str, Any]:
+    try:
+        content = json.loads(path.read_text(encoding="utf-8"))
+        found_kind, found_version = content["kind"], content["format_version"]
+    except (FileNotFoundError, NotADirectoryError):
+        raise UserError(f"{path.parent} holds no {kind}: it has no {path.name}") from None
+    except (ValueError, KeyError, TypeError):
+        raise UserError(f"{path} is damaged") from None
+    if found_kind != kind:
+        raise UserError(f"{path.parent} holds a {found_kind}, not a {kind}")
+    if found_version > version:
+        raise UserError(f"{path} has format {found_version}, newer than this dmmt reads ({version}); upgrade dmmt")
+    return content
+
+
+def claim(path: Path, job: Mapping[str, Any], advice: str) -> None:
+    """Record the job that a folder's partial results belong to, or say how this job differs from that one."""
+    if not path.exists():
+        write_json(path, job)
+    elif changed := differences(json.loads(path.read_text()), json.loads(json.dumps(job, default=str))):
+        raise UserError(f"{path.parent} was started with other settings: {changed}. {advice}")
+
+
+def sha256(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise UserError(f"cannot read {path}: {error.strerror}") from None

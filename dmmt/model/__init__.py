@@ -1,0 +1,1 @@
+"""The deduction network: configuration, inputs, couplings and saved models."""

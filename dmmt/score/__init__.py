@@ -1,0 +1,1 @@
+"""Bulk prediction and its metrics."""

@@ -1,0 +1,1 @@
+"""The HDF5 shard format: write, read and stream."""

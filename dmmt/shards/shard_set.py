@@ -1,0 +1,73 @@
+"""A folder of shards and its manifest."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from dmmt.files.errors import UserError
+from dmmt.files.saved import read_description, write_description
+from dmmt.shards.sample import Sample
+from dmmt.shards.shard import Shard, ShardEntry
+from dmmt.smiles.splits import SPLITS
+from dmmt.spectra.spectrum import Spectrum
+
+MANIFEST = "manifest.json"
+_FORMAT = ("shard set", 1)
+
+
+def write_manifest(folder: Path, entries: Sequence[ShardEntry], buckets: int, facts: dict[str, Any]) -> None:
+    """Written last: a folder with a manifest is complete."""
+    counts = {
+        split: {kind: sum(getattr(entry, kind) for entry in entries if entry.split == split) for kind in ("real", "null")}
+        for split in SPLITS
+    }
+    missing: Counter[str] = Counter()
+    for entry in entries:
+        missing.update(entry.missing_spectra)
+    totals = {"counts": counts, "missing_spectra": dict(missing), "bytes": sum(entry.bytes for entry in entries)}
+    shards = {"buckets": buckets, "shards": [asdict(entry) for entry in entries]}
+    write_description(folder / MANIFEST, *_FORMAT, totals | facts | shards)
+
+
+class ShardSet:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.manifest = read_description(folder / MANIFEST, *_FORMAT)
+        self.entries = [ShardEntry(**entry) for entry in self.manifest["shards"]]
+        for entry in self.entries:
+            if not (folder / entry.file).is_file():
+                raise UserError(f"the shard {folder / entry.file} is missing")
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        return {key: value for key, value in self.manifest.items() if key not in ("shards", "provenance")}
+
+    @property
+    def fingerprint(self) -> str:
+        return hashlib.sha256(" ".join(entry.sha256 for entry in self.entries).encode()).hexdigest()[:16]
+
+    def of_split(self, split: str) -> list[ShardEntry]:
+        return [entry for entry in self.entries if entry.split == split and entry.real + entry.null]
+
+    def read(self, entry: ShardEntry) -> Shard:
+        return Shard(self.folder, entry)
+
+    def samples(self, split: str) -> Iterator[Sample]:
+        for entry in self.of_split(split):
+            shard = self.read(entry)
+            yield from (shard[index] for index in range(len(shard)))
+
+    def spectra_of(self, smiles: str, key: int) -> dict[str, Spectrum]:
+        """Of any product, reactant or reagent, by its canonical SMILES and its `molecule_key`; empty if it has none."""
+        for entry in self.entries:
+            if entry.bucket == key % self.manifest["buckets"]:
+                shard = self.read(entry)
+                for molecule in np.flatnonzero(shard.keys == key):
+                    if shard.text["smiles"][molecule] == smiles:
+                        return shard.spectra_of(int(molecule))
+        return {}

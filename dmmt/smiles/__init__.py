@@ -1,0 +1,1 @@
+"""SMILES as text: tokens, grammar and the graph that a string spells. No RDKit."""

@@ -1,0 +1,1 @@
+"""The kinds of spectrum: readers, encodings and augmentation."""

@@ -1,0 +1,63 @@
+"""Infrared spectra: absorbance against wavenumber."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from dmmt.spectra.spectrum import Kind, Spectrum, normalised, percent_levels, resampled
+
+GRID_CM = 400.0 + 4.0 * np.arange(900)
+_PATCHES = 9
+_BAND_WIDTH_CM = 12.0
+
+
+def trace(absorbance: np.ndarray, phase: str = "", origin: str = "") -> Spectrum:
+    return Spectrum("ir", GRID_CM, absorbance, True, (GRID_CM[0], GRID_CM[-1]), phase, origin)
+
+
+def on_grid(spectrum: Spectrum) -> np.ndarray:
+    if spectrum.is_trace:
+        return resampled(spectrum, GRID_CM)
+    return np.exp(-0.5 * ((GRID_CM[:, None] - spectrum.x) / _BAND_WIDTH_CM) ** 2) @ spectrum.y
+
+
+def to_levels(spectrum: Spectrum) -> np.ndarray:
+    return np.maximum(percent_levels(on_grid(spectrum)) - 1, 0)  # the lowest percent is taken for noise
+
+
+def from_levels(levels: np.ndarray) -> Spectrum:
+    tallest = levels == levels.max()
+    return trace(np.where(levels > 0, levels + np.where(tallest, 1.0, 0.5), 0) / 100)
+
+
+def to_features(spectrum: Spectrum) -> np.ndarray:
+    patches = np.sqrt(normalised(on_grid(spectrum))).reshape(_PATCHES, -1)
+    return np.concatenate([2 * patches - 0.5, 3 * np.eye(_PATCHES)], axis=1)
+
+
+def augment(spectrum: Spectrum, random: np.random.Generator) -> Spectrum:
+    """Shifted bands, other relative intensities, a baseline, noise and a shorter scan."""
+    knots = np.linspace(GRID_CM[0], GRID_CM[-1], 24)
+
+    def drift(scale: float) -> np.ndarray:
+        return np.interp(GRID_CM, knots, random.normal(0, scale, len(knots)))
+
+    y = np.interp(GRID_CM + drift(6), GRID_CM, normalised(on_grid(spectrum))) * np.exp(drift(0.25))
+    y += np.abs(drift(random.uniform(0, 0.03))) + random.normal(0, random.uniform(0, 0.004), len(y))
+    y[random.uniform(400, 700) > GRID_CM] = 0
+    return replace(spectrum, x=GRID_CM, y=y, is_trace=True)
+
+
+KIND = Kind(
+    name="ir",
+    title="IR",
+    trace_step=4.0,
+    stored_levels=200,
+    paper_bins=len(GRID_CM),
+    paper_offset=389,
+    to_levels=to_levels,
+    from_levels=from_levels,
+    feature_count=len(GRID_CM) // _PATCHES + _PATCHES,
+    to_features=to_features,
+    augment=augment,
+)

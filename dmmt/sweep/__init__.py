@@ -1,0 +1,1 @@
+"""Many training runs through submitit."""

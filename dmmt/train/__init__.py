@@ -1,0 +1,1 @@
+"""The DeepSpeed loop and its checkpoints, for any Task."""

@@ -1,0 +1,1 @@
+"""Benchmarks and checks that are not part of the installed package."""
