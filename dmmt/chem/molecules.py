@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from rdkit import Chem, rdBase
+from rdkit.Chem import rdMolDescriptors
 
 from dmmt.files.errors import UserError
 
@@ -49,3 +50,7 @@ def molecule_key(smiles: str) -> int:
     """63 bits from the InChIKey's skeleton block: one key for stereoisomers and most tautomers, in any RDKit."""
     skeleton = Chem.MolToInchiKey(parse(smiles))[:14] or canonical(smiles).smiles
     return int.from_bytes(hashlib.blake2b(skeleton.encode(), digest_size=8).digest(), "big") >> 1
+
+
+def formula_of(smiles: str) -> str:
+    return rdMolDescriptors.CalcMolFormula(parse(smiles))

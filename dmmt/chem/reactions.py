@@ -20,6 +20,10 @@ class Reaction:
     reagents: list[Molecule]
     products: list[Molecule]
 
+    def tidied(self) -> "Reaction":
+        """With the reagents in order, and none that is also a reactant."""
+        return Reaction(self.reactants, in_order(set(self.reagents) - set(self.reactants)), self.products)
+
 
 def read_reactions(path: Path) -> Iterator[Row[str]]:
     """The reaction SMILES on each line: alone, before a name, or as one cell of a table."""
@@ -39,6 +43,10 @@ def in_order(molecules: Iterable[Molecule]) -> list[Molecule]:
     return sorted(set(molecules), key=lambda molecule: (-molecule.heavy_atoms, molecule.smiles))
 
 
+def joined(molecules: Iterable[Molecule]) -> str:
+    return ".".join(molecule.smiles for molecule in molecules)
+
+
 def molecules_of(side: str, stereo: bool = False) -> list[Molecule]:
     return in_order(canonical(smiles, stereo) for smiles in side.split(".") if smiles)
 
@@ -49,7 +57,7 @@ def parse_reaction(text: str, stereo: bool = False) -> Reaction:
     if len(sides) > 3:
         raise UserError(f"'{text[:80]}' has more than two '>'", "not_a_reaction")
     reactants, reagents, products = (molecules_of(side, stereo) for side in sides + [""] * (3 - len(sides)))
-    return Reaction(reactants, [molecule for molecule in reagents if molecule not in reactants], products)
+    return Reaction(reactants, reagents, products).tidied()
 
 
 def main_product(products: list[Molecule], precursors: list[Molecule]) -> Molecule:

@@ -36,6 +36,7 @@ def _exit_with_parent() -> None:
 def _local_rank_main() -> None:
     place, folder, *call = pickle.load(sys.stdin.buffer)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     try:
         outcome = _run_rank(place, folder, *call)
     except (UserError, OSError) as error:
@@ -63,7 +64,7 @@ def _run_locally(processes: int, *call: Any) -> Any:
     command = [sys.executable, "-c", "from dmmt.cluster.launch import _local_rank_main as main; main()"]
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
     with tempfile.TemporaryDirectory(prefix="dmmt-") as name:  # private to this user, so its pickles are ours
-        folder = Path(name)
+        folder, received = Path(name), []
         ranks = [
             subprocess.Popen(command, stdin=subprocess.PIPE, stdout=2, env=environment, process_group=0)
             for _ in range(processes)
@@ -75,6 +76,7 @@ def _run_locally(processes: int, *call: Any) -> Any:
                 process.stdin.flush()
 
             def forward(number: int) -> None:
+                received.append(number)
                 for process in ranks:
                     process.send_signal(number)
 
@@ -84,6 +86,8 @@ def _run_locally(processes: int, *call: Any) -> Any:
             for process in ranks:
                 process.kill()
                 process.communicate()
+        if failed and received:  # the job has no handler of its own, so the signal is the caller's to answer
+            signal.raise_signal(received[0])
         rank = failed[0] if failed else 0
         if not (outcome_file := folder / f"outcome-{rank}").exists():
             code = ranks[rank].returncode

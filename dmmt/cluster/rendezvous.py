@@ -1,12 +1,15 @@
 """Join the ranks of a launch into one process group, with no ssh, host file or fixed port."""
 
+import itertools
 import os
+import secrets
 import socket
 import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from functools import cache
 from pathlib import Path
 
 import torch
@@ -19,23 +22,27 @@ from dmmt.files.errors import UserError, import_extra
 
 _JOIN_SECONDS = 300
 _ROLL_CALL_SECONDS = 3
+_meetings = itertools.count()  # one launch may train and then score
 
 
-def _address_by_mpi(place: Placement, address: str) -> str:
+@cache
+def _launch_name(place: Placement) -> str:
+    """A name that the ranks of this launch share, and no other launch does."""
+    if place.launcher == "srun":
+        return "-".join(os.environ.get(f"SLURM_{name}", "0") for name in ("JOB_ID", "RESTART_COUNT", "STEP_ID"))
+    if place.launcher != "mpiexec" or place.size == 1:
+        return os.environ.get("TORCHELASTIC_RESTART_COUNT", "0")
+    started_by_caller = "mpi4py.MPI" in sys.modules
     mpi = import_extra("mpi4py.MPI", "mpi")
     if (size := mpi.COMM_WORLD.Get_size()) != place.size:
         raise UserError(
             f"the ranks disagree about the world: mpiexec started {place.size}, but MPI sees {size}."
             " mpi4py is using another MPI library than this mpiexec's"
         )
-    address = mpi.COMM_WORLD.bcast(address)
-    mpi.Finalize()  # now, while every rank is alive: at exit it would wait for a rank that hangs
-    return address
-
-
-def _address_file(place: Placement, folder: Path) -> Path:
-    step = [os.environ.get(f"SLURM_{name}", "0") for name in ("JOB_ID", "RESTART_COUNT", "STEP_ID")]
-    return folder / f".address-{place.launcher}-{'-'.join(step)}"
+    name = mpi.COMM_WORLD.bcast(secrets.token_hex(8))
+    if not started_by_caller:
+        mpi.Finalize()  # now, while every rank is alive: at exit it would wait for a rank that hangs
+    return name
 
 
 def _address_by_file(place: Placement, address: str, path: Path) -> str:
@@ -49,22 +56,18 @@ def _address_by_file(place: Placement, address: str, path: Path) -> str:
     return path.read_text()
 
 
-def _store(place: Placement, folder: Path) -> dist.Store:
+def _store(place: Placement, address_file: Path) -> dist.Store:
     timeout = timedelta(seconds=_JOIN_SECONDS)
     if place.size == 1:
         return dist.HashStore()
     if place.launcher == "torchrun":
-        return next(dist.rendezvous("env://", timeout=timeout))[0]
+        return dist.PrefixStore(address_file.name, next(dist.rendezvous("env://", timeout=timeout))[0])
     address, descriptor = "", None
     if place.rank == 0:  # the kernel picks a free port, and the socket stays ours, so no two jobs can clash
         listener = socket.create_server(("127.0.0.1" if place.launcher == "local" else socket.gethostname(), 0))
         address = "{}:{}".format(*listener.getsockname())
         descriptor = listener.detach()
-    if place.launcher == "mpiexec":
-        address = _address_by_mpi(place, address)
-    else:
-        address = _address_by_file(place, address, _address_file(place, folder))
-    host, port = address.rsplit(":", 1)
+    host, port = _address_by_file(place, address, address_file).rsplit(":", 1)
     return dist.TCPStore(host, int(port), place.size, place.rank == 0, timeout, master_listen_fd=descriptor)
 
 
@@ -91,7 +94,8 @@ def joined(place: Placement, folder: Path, timeout_seconds: float) -> Iterator[W
     """`folder` is one that every rank sees. An exchange that takes longer than the timeout ends the job."""
     if place.launcher == "local" or place.size == 1:
         os.environ.setdefault("GLOO_SOCKET_IFNAME", "lo0" if sys.platform == "darwin" else "lo")
-    store = _store(place, folder)
+    address_file = folder / f".address-{_launch_name(place)}-{next(_meetings)}"
+    store = _store(place, address_file)
     store.set(f"host/{place.rank}", f"{place.size} {socket.gethostname()}")
     if (size := int(store.get("host/0").split()[0])) != place.size:
         raise UserError(f"the ranks disagree about the world: rank 0 counts {size}, rank {place.rank} {place.size}")
@@ -107,8 +111,8 @@ def joined(place: Placement, folder: Path, timeout_seconds: float) -> Iterator[W
         world_size=place.size,
         timeout=timedelta(seconds=timeout_seconds),
     )
-    if world.leads:
-        _address_file(place, folder).unlink(missing_ok=True)
+    if world.leads and place.size > 1:
+        address_file.unlink(missing_ok=True)
     try:
         yield world
     except RuntimeError as error:

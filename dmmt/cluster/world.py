@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import torch
 import torch.distributed as dist
 
-from dmmt.files.atomic import sole_writer
+from dmmt.files.atomic import remove_drafts, sole_writer
 from dmmt.files.errors import UserError
 
 T = TypeVar("T")
@@ -67,4 +67,5 @@ class World:
     def writing(self, folder: Path) -> Iterator[None]:
         with ExitStack() as held:
             self.on_leader(lambda: held.enter_context(sole_writer(folder)))
+            self.on_leader(lambda: remove_drafts(folder))
             yield

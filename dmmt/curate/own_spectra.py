@@ -3,7 +3,6 @@
 import base64
 import pickle
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +10,10 @@ import numpy as np
 
 from dmmt.files.errors import Row, UserError
 from dmmt.files.tables import read_table
-from dmmt.spectra import ms
 from dmmt.spectra.kinds import KINDS
 from dmmt.spectra.readers import read_spectrum
 from dmmt.spectra.spectrum import Spectrum, normalised
 
-AUTHORS_ORIGIN = "the paper's simulators"
 _PICKLE_SUFFIXES = (".pkl", ".pickle", ".p")
 _ARRAY_PARTS = {("numpy", "ndarray"), ("numpy", "dtype"), ("_codecs", "encode"), ("collections", "OrderedDict")} | {
     (f"numpy.{core}.{module}", name)
@@ -64,6 +61,4 @@ def spectrum_from(cell: str, kind: str, path: Path) -> Spectrum:
     y = np.frombuffer(base64.b64decode(cell), "<f2").astype(np.float64)
     if len(y) != KINDS[kind].paper_bins or not np.isfinite(y).all():
         raise UserError(f"{len(y)} {kind} values, not the paper's {KINDS[kind].paper_bins} finite ones", "spectrum")
-    if kind == "ms":
-        return ms.peaks(np.append(0, y), AUTHORS_ORIGIN)
-    return replace(KINDS[kind].from_levels(np.zeros(len(y))), y=y, origin=AUTHORS_ORIGIN)
+    return KINDS[kind].from_bins(y)

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from dmmt.chem.alignment import aligned_smiles, trace_atoms
 from dmmt.chem.molecules import Molecule, molecule_key
-from dmmt.chem.reactions import in_order, main_product, parse_reaction
+from dmmt.chem.reactions import in_order, joined, main_product, parse_reaction
 from dmmt.curate.recipe import Recipe
 from dmmt.files.errors import UserError
 from dmmt.shards.sample import Sample
@@ -28,10 +28,6 @@ def _check(molecule: Molecule, recipe: Recipe, elements: bool) -> None:
         raise UserError(f"{min(foreign)} in {molecule.smiles}", "element")
 
 
-def _joined(molecules: Iterable[Molecule]) -> str:
-    return ".".join(molecule.smiles for molecule in molecules)
-
-
 def curate_reaction(name: str, text: str, recipe: Recipe) -> tuple[list[Sample], list[str]]:
     """The real sample followed by the null ones, and every precursor that can have spectra."""
     # The product alone decides most rejections, so spare those rows the rest of the work.
@@ -41,7 +37,7 @@ def curate_reaction(name: str, text: str, recipe: Recipe) -> tuple[list[Sample],
     precursors = in_order(reaction.reactants + reaction.reagents)
     product = main_product(reaction.products, precursors)
     _check(product, recipe, elements=True)
-    if len(_joined(precursors)) > MAX_SOURCE_CHARACTERS:
+    if len(joined(precursors)) > MAX_SOURCE_CHARACTERS:
         raise UserError(f"the reactants and reagents pass {MAX_SOURCE_CHARACTERS} characters", "too_large")
 
     reactants = reaction.reactants
@@ -54,9 +50,9 @@ def curate_reaction(name: str, text: str, recipe: Recipe) -> tuple[list[Sample],
     for molecule in reactants:
         _check(molecule, recipe, recipe.filter_reactant_elements)
 
-    reagents = _joined(molecule for molecule in precursors if molecule not in reactants)
+    reagents = joined(molecule for molecule in precursors if molecule not in reactants)
     aligned = aligned_smiles(product.smiles, origins)
-    real = Sample(name, _joined(reactants), reagents, product.smiles, aligned, molecule_key(product.smiles))
+    real = Sample(name, joined(reactants), reagents, product.smiles, aligned, molecule_key(product.smiles))
     with_spectra = [m for m in precursors if 0 < m.heavy_atoms <= MAX_ATOMS and not _foreign_elements(m)]
     nulls = [
         replace(

@@ -27,6 +27,7 @@ from dmmt.shards.shard_set import MANIFEST, ShardSet, write_manifest
 from dmmt.simulate.simulators import Simulators
 
 REJECTS = "rejects.csv"
+REJECTS_HEADER = ("file", "line", "reason", "detail")
 ROWS_PER_BUCKET = 6000
 _MIN_BUCKETS = 4
 _ROWS_PER_PROCESS = 1500  # fewer do not repay a process's start-up
@@ -79,7 +80,7 @@ def _conclude(job: ShardJob, identity: dict[str, Any], reactions: int, chunks: i
             skipped[reject[2]] += 1
             yield reject
 
-    write_table(job.out / REJECTS, ["file", "line", "reason", "detail"], rejects())
+    write_table(job.out / REJECTS, REJECTS_HEADER, rejects())
     if not any(entry.real for entry in entries):
         shutil.rmtree(job.work)
         raise UserError(f"every row was skipped ({dict(skipped)}); see {job.out / REJECTS}")

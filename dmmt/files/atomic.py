@@ -3,13 +3,17 @@
 import fcntl
 import json
 import os
+import secrets
 import shutil
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from dmmt.files.errors import UserError
+
+_LOCK_PATIENCE_SECONDS = 2  # a killed holder, or someone looking at the lock, is gone by then
 
 
 def _sync(path: Path) -> None:
@@ -31,8 +35,7 @@ def _remove(path: Path) -> None:
 def atomic_path(path: Path) -> Iterator[Path]:
     """Yield a name to write a file or a new folder under; it becomes `path` once the block has succeeded."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{os.getpid()}.draft")
-    _remove(draft)
+    draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}.draft")
     try:
         yield draft
         for written in (*draft.rglob("*"), draft):
@@ -58,14 +61,29 @@ def write_json(path: Path, content: Any) -> None:
     write_text(path, json.dumps(content, indent=1, default=str) + "\n")
 
 
+def _try_lock(file: IO[str], mode: int) -> bool:
+    try:
+        fcntl.flock(file, mode | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
 @contextmanager
 def sole_writer(folder: Path) -> Iterator[None]:
     """Hold the folder's lock. The kernel frees it when its holder dies, so it is never stale."""
     folder.mkdir(parents=True, exist_ok=True)
     with (folder / ".lock").open("a") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise UserError(f"{folder} is being written by another live process; wait for it or stop it") from None
-        remove_drafts(folder)
+        deadline = time.monotonic() + _LOCK_PATIENCE_SECONDS
+        while not _try_lock(lock, fcntl.LOCK_EX):
+            if time.monotonic() > deadline:
+                raise UserError(f"{folder} is being written by another live process; wait for it or stop it")
+            time.sleep(0.05)
         yield
+
+
+def has_writer(folder: Path) -> bool:
+    if not (folder / ".lock").exists():
+        return False
+    with (folder / ".lock").open() as lock:
+        return not _try_lock(lock, fcntl.LOCK_SH)

@@ -4,11 +4,10 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 import numpy as np
-import torch
 from torch import Tensor, nn
 
 from dmmt.files.progress import progress
-from dmmt.nn.muon import Muon
+from dmmt.nn.muon import MuonAdam
 
 T = TypeVar("T")
 
@@ -17,15 +16,8 @@ def fit(
     model: nn.Module, examples: Sequence[T], loss: Callable[[list[T]], Tensor], epochs: int, title: str, batch: int = 64
 ) -> None:
     """Muon for the linear layers and AdamW for the rest, warmed up and then decayed to zero."""
-    matrices = {module.weight: None for module in model.modules() if isinstance(module, nn.Linear)}
-    others = [parameter for parameter in model.parameters() if parameter not in matrices]
-    optimisers = [Muon(matrices, lr=0.01, weight_decay=0.05), torch.optim.AdamW(others, lr=3e-3, fused=True)]
+    optimiser = MuonAdam(model, adam_rate=3e-3, muon_rate=0.01, weight_decay=0.05)
     batches = -(-len(examples) // batch)
-    total = epochs * batches
-    schedules = [
-        torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: min((step + 1) / 50, 1 - step / total))
-        for optimiser in optimisers
-    ]
     random = np.random.default_rng(0)
     model.train()
     with progress(title, epochs) as update:
@@ -36,9 +28,9 @@ def fit(
                 model.zero_grad()
                 value.backward()
                 nn.utils.clip_grad_norm_(model.parameters(), 1.0)
-                for optimiser, schedule in zip(optimisers, schedules, strict=True):
-                    optimiser.step()
-                    schedule.step()
+                step = optimiser.step_number + 1
+                optimiser.schedule(step, min(step / 50, 1 - (step - 1) / (epochs * batches)))
+                optimiser.step()
                 summed += value.item()
             update(epoch + 1, f"loss {summed / batches:.4f}")
     model.eval()

@@ -10,7 +10,7 @@ from dmmt.spectra import ms
 from dmmt.spectra.spectrum import Kind, Spectrum, normalised, resampled
 
 _HEAD = np.dtype(
-    [("points", "u4"), ("is_trace", "?"), ("first", "f8"), ("scale", "f4"), ("low", "f4"), ("high", "f4")]
+    [("points", "u4"), ("is_trace", "?"), ("first", "f8"), ("step", "f8"), ("scale", "f4"), ("low", "f4"), ("high", "f4")]
 )
 _POSITION_STEP = 2.0**-10  # rounding to a power of two leaves trailing zero bits, which compress away
 
@@ -34,6 +34,9 @@ def _storable(spectrum: Spectrum, kind: Kind) -> Spectrum:
     if kind is ms.KIND:
         peaks = ms.peaks(ms.by_nominal_mass(spectrum))
         return replace(spectrum, x=peaks.x, y=peaks.y, is_trace=False)
+    spacing = np.diff(spectrum.x)
+    if spacing.min() > 0.999 * kind.trace_step and np.ptp(spacing) < 1e-6 * spacing[0]:
+        return spectrum
     first, last = np.floor(spectrum.x[0] / kind.trace_step + 1e-6), np.ceil(spectrum.x[-1] / kind.trace_step - 1e-6)
     grid = np.arange(first, last + 1) * kind.trace_step
     return replace(spectrum, x=grid, y=resampled(spectrum, grid))
@@ -48,13 +51,13 @@ class SpectrumWriter:
 
     def __init__(self, kind: Kind) -> None:
         self.kind = kind
-        self.heads: list[tuple[int, bool, float, float, float, float]] = []
+        self.heads: list[tuple[float, ...]] = []
         self.labels: list[str] = []
         self.columns: dict[str, list[np.ndarray]] = {name: [] for name in ("levels", "x", "multiplets", "coupling")}
 
     def add(self, spectrum: Spectrum | None) -> None:
         if spectrum is None:
-            self.heads.append((0, False, 0, 0, 0, 0))
+            self.heads.append((0,) * len(_HEAD))
             self.labels.append("")
             return
         spectrum, steps = _storable(spectrum, self.kind), self.kind.stored_levels
@@ -68,12 +71,11 @@ class SpectrumWriter:
             self.columns["multiplets"].append(blank if spectrum.multiplets is None else spectrum.multiplets)
             self.columns["coupling"].append(blank if spectrum.coupling_hz is None else spectrum.coupling_hz)
         self.columns["levels"].append(levels)
-        first, scale = spectrum.x[0] if spectrum.is_trace else 0, spectrum.y.max(initial=0) / steps
-        self.heads.append((len(levels), spectrum.is_trace, first, scale, *spectrum.range))
+        axis = (spectrum.x[0], np.ptp(spectrum.x) / (len(levels) - 1)) if spectrum.is_trace else (0, 0)
+        self.heads.append((len(levels), spectrum.is_trace, *axis, spectrum.y.max(initial=0) / steps, *spectrum.range))
         self.labels.append(f"{spectrum.phase}|{spectrum.origin}")
 
     def write(self, group: h5py.Group) -> None:
-        group.attrs["trace_step"] = self.kind.trace_step
         put(group, "heads", np.array(self.heads, _HEAD))
         put_text(group, "labels", self.labels)
         for name, dtype in (("levels", "i2"), ("x", "f4"), ("multiplets", "u1"), ("coupling", "f2")):
@@ -82,7 +84,7 @@ class SpectrumWriter:
 
 class SpectrumColumn:
     def __init__(self, kind: str, group: h5py.Group) -> None:
-        self.kind, self.trace_step = kind, float(group.attrs["trace_step"])
+        self.kind = kind
         self.heads, self.labels = group["heads"][()], get_text(group, "labels")
         self.levels, self.x = group["levels"][()], group["x"][()]
         self.multiplets, self.coupling = group["multiplets"][()], group["coupling"][()]
@@ -92,11 +94,11 @@ class SpectrumColumn:
     def __getitem__(self, index: int) -> Spectrum | None:
         if not self.labels[index]:
             return None
-        points, is_trace, first, scale, low, high = self.heads[index].item()
+        points, is_trace, first, step, scale, low, high = self.heads[index].item()
         phase, origin = self.labels[index].split("|", 1)
         levels = self.levels[self.level_ends[index] - points : self.level_ends[index]]
         if is_trace:
-            x, y = first + self.trace_step * np.arange(points), np.cumsum((levels >> 1) ^ -(levels & 1)) * scale
+            x, y = first + step * np.arange(points), np.cumsum((levels >> 1) ^ -(levels & 1)) * scale
             return Spectrum(self.kind, x, y, True, (low, high), phase, origin)
         peaks = slice(self.peak_ends[index] - points, self.peak_ends[index])
         details = self.multiplets[peaks], self.coupling[peaks].astype(np.float32)

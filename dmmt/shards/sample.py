@@ -1,7 +1,8 @@
 """One reaction, with the spectra of what it made."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
+from dmmt.smiles.graph import largest_first
 from dmmt.spectra.spectrum import Spectrum
 
 
@@ -18,3 +19,8 @@ class Sample:
 
     def source(self, separator: bool) -> str:
         return self.reactants + (">" if separator else ".") + self.reagents if self.reagents else self.reactants
+
+    def without_roles(self) -> "Sample":
+        """As if its reagents had been listed among its reactants."""
+        molecules = sorted(self.source(separator=False).split("."), key=largest_first)
+        return replace(self, reactants=".".join(molecules), reagents="")

@@ -132,3 +132,8 @@ def graph_of(smiles: str) -> Graph:
     own = [_atom_hash(atom, count, len(around)) for atom, count, around in zip(atoms, hydrogens, bonds, strict=True)]
     near = widen(own, bonds)
     return Graph(atoms, hydrogens, bonds, parents, positions, [own, near, widen(near, bonds)])
+
+
+def largest_first(smiles: str) -> tuple[int, str]:
+    """The sort key for the molecules of a reaction."""
+    return -sum([bool(atom and atom.element != "H") for atom in map(atom_of, tokenize(smiles))]), smiles

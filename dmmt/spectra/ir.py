@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from dmmt.spectra.spectrum import Kind, Spectrum, normalised, percent_levels, resampled
+from dmmt.spectra.spectrum import PAPER_ORIGIN, Kind, Spectrum, normalised, percent_levels, resampled
 
 GRID_CM = 400.0 + 4.0 * np.arange(900)
 _PATCHES = 9
@@ -22,12 +22,7 @@ def on_grid(spectrum: Spectrum) -> np.ndarray:
 
 
 def to_levels(spectrum: Spectrum) -> np.ndarray:
-    return np.maximum(percent_levels(on_grid(spectrum)) - 1, 0)  # the lowest percent is taken for noise
-
-
-def from_levels(levels: np.ndarray) -> Spectrum:
-    tallest = levels == levels.max()
-    return trace(np.where(levels > 0, levels + np.where(tallest, 1.0, 0.5), 0) / 100)
+    return np.maximum(percent_levels(on_grid(spectrum), spectrum) - KIND.lowest_level, 0)
 
 
 def to_features(spectrum: Spectrum) -> np.ndarray:
@@ -51,12 +46,14 @@ def augment(spectrum: Spectrum, random: np.random.Generator) -> Spectrum:
 KIND = Kind(
     name="ir",
     title="IR",
+    unit="cm-1",
     trace_step=4.0,
     stored_levels=200,
     paper_bins=len(GRID_CM),
     paper_offset=389,
     to_levels=to_levels,
-    from_levels=from_levels,
+    from_bins=lambda y: trace(y, origin=PAPER_ORIGIN),
+    lowest_level=1,
     feature_count=len(GRID_CM) // _PATCHES + _PATCHES,
     to_features=to_features,
     augment=augment,

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from dmmt.spectra.spectrum import Kind, Spectrum, normalised, percent_levels, waves
+from dmmt.spectra.spectrum import PAPER_ORIGIN, Kind, Spectrum, normalised, percent_levels, waves
 
 MAX_MZ = 2000
 MASS_PERIODS = np.geomspace(2.3, 1500, 16)
@@ -42,11 +42,7 @@ def heaviest_ion(spectrum: Spectrum) -> int:
 
 
 def to_levels(spectrum: Spectrum) -> np.ndarray:
-    return percent_levels(by_nominal_mass(spectrum)[1 : _PAPER_BINS + 1])
-
-
-def from_levels(levels: np.ndarray) -> Spectrum:
-    return peaks(np.append(0, levels) / 100)
+    return percent_levels(by_nominal_mass(spectrum)[1 : _PAPER_BINS + 1], spectrum)
 
 
 def to_features(spectrum: Spectrum) -> np.ndarray:
@@ -74,12 +70,14 @@ def augment(spectrum: Spectrum, random: np.random.Generator) -> Spectrum:
 KIND = Kind(
     name="ms",
     title="EI-MS",
+    unit="m/z",
     trace_step=0.1,
     stored_levels=1000,
     paper_bins=_PAPER_BINS,
     paper_offset=288,
     to_levels=to_levels,
-    from_levels=from_levels,
+    from_bins=lambda y: peaks(np.append(0, y), PAPER_ORIGIN),
+    lowest_level=0,
     feature_count=4 * len(MASS_PERIODS) + len(_NEIGHBOURS) + 2,
     to_features=to_features,
     augment=augment,

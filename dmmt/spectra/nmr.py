@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from dmmt.spectra.spectrum import Kind, Spectrum, normalised, percent_levels, resampled, waves
+from dmmt.spectra.spectrum import PAPER_ORIGIN, Kind, Spectrum, normalised, percent_levels, resampled, waves
 
 # Shards store indices into this: only append. Each is its successive splittings, as numbers of coupled protons.
 MULTIPLETS: dict[str, tuple[int, ...]] = {
@@ -72,11 +72,7 @@ def to_levels(spectrum: Spectrum) -> np.ndarray:
             width_ppm = 0.03 if multiplet == MULTIPLET_INDEX["br s"] else 0.006
             distance = PAPER_GRID_PPM[:, None] - (shift_ppm + offsets * (hertz or 7) / _SPECTROMETER_MHZ)
             y += np.exp(-0.5 * (distance / width_ppm) ** 2) @ shares * protons / width_ppm
-    return percent_levels(np.where(y > 1e-3 * y.max(), y, 0))
-
-
-def from_levels(levels: np.ndarray) -> Spectrum:
-    return Spectrum("nmr", PAPER_GRID_PPM, levels / 100, True, (-2.0, 10.0), origin="")
+    return percent_levels(np.where(y > 1e-3 * y.max(), y, 0), spectrum)
 
 
 def to_features(spectrum: Spectrum) -> np.ndarray:
@@ -118,12 +114,14 @@ def augment(spectrum: Spectrum, random: np.random.Generator) -> Spectrum:
 KIND = Kind(
     name="nmr",
     title="1H NMR",
+    unit="ppm",
     trace_step=0.004,
     stored_levels=10_000,
     paper_bins=len(PAPER_GRID_PPM),
     paper_offset=489,
     to_levels=to_levels,
-    from_levels=from_levels,
+    from_bins=lambda y: Spectrum("nmr", PAPER_GRID_PPM, y, True, (-2.0, 10.0), origin=PAPER_ORIGIN),
+    lowest_level=0,
     feature_count=len(_SHIFT_CENTRES_PPM) + len(_COUNTED_PROTONS) + len(MULTIPLETS) + 2 * len(_PROTON_PERIODS) + 3,
     to_features=to_features,
     augment=augment,

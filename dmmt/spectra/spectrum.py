@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 MEASURED = "measured"
+PAPER_ORIGIN = "paper"  # the simulators of the paper's authors
 MAX_POINTS = 4_000_000
 
 
@@ -26,12 +27,14 @@ class Spectrum:
 class Kind:
     name: str
     title: str
-    trace_step: float  # shards keep traces at this spacing
+    unit: str
+    trace_step: float  # shards average a trace that is finer than this
     stored_levels: int  # and intensities in this many steps of the tallest
     paper_bins: int
     paper_offset: int  # of level 0 in the paper's embedding table
     to_levels: Callable[[Spectrum], np.ndarray]  # [paper_bins]: the paper's encoding
-    from_levels: Callable[[np.ndarray], Spectrum]
+    from_bins: Callable[[np.ndarray], Spectrum]  # from intensities in the paper's bins, tallest 1
+    lowest_level: int  # the percent levels up to this one are taken for noise
     feature_count: int
     to_features: Callable[[Spectrum], np.ndarray]  # [tokens, feature_count]: the compact encoding
     augment: Callable[[Spectrum, np.random.Generator], Spectrum]
@@ -41,9 +44,14 @@ def normalised(y: np.ndarray) -> np.ndarray:
     return np.maximum(y, 0) / max(float(y.max(initial=0)), 1e-30)
 
 
-def percent_levels(y: np.ndarray) -> np.ndarray:
+def percent_levels(y: np.ndarray, of: Spectrum) -> np.ndarray:
     """0 for nothing, then 1 to 100 by percent of the tallest, each upper bound included."""
-    return np.ceil(normalised(y.astype(np.float64)) * 100 - 1e-4).astype(np.int64)
+    tallest = min(float(of.y.max(initial=0)), 1) if of.origin == PAPER_ORIGIN else 1  # theirs come scaled already
+    return np.ceil(normalised(y.astype(np.float64)) * tallest * 100 - 1e-4).astype(np.int64)
+
+
+def from_percent_levels(levels: np.ndarray) -> np.ndarray:
+    return np.maximum(levels - 0.5, 0) / 100
 
 
 def resampled(spectrum: Spectrum, grid: np.ndarray) -> np.ndarray:

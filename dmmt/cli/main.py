@@ -1,0 +1,53 @@
+"""The `dmmt` command. Commands import their library when called, so that `--help` loads no torch."""
+
+import json
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from dmmt import __version__
+from dmmt.cli import convert, score, shard, simulate, slurm, spectrum, sweep, train
+from dmmt.cluster.slurm import requeueing_on_signals
+from dmmt.files.errors import UserError
+from dmmt.files.progress import note
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+for command in (
+    shard.shard,
+    train.train,
+    score.score,
+    convert.convert,
+    simulate.simulate,
+    simulate.fit_simulators,
+    spectrum.spectrum,
+    sweep.sweep,
+    sweep.status,
+    sweep.gather,
+    slurm.init_slurm,
+):
+    app.command()(command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"dmmt {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(version: Annotated[bool, typer.Option("--version", callback=_print_version)] = False) -> None:
+    """Deduce what a reaction made from its reactants and its IR, 1H NMR and EI-MS spectra."""
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    try:
+        with requeueing_on_signals():
+            app(arguments, prog_name="dmmt")
+    except (UserError, OSError) as error:
+        note(f"dmmt: {error}")
+        if "--json" in arguments:
+            print(json.dumps({"error": str(error)}))
+        sys.exit(1)

@@ -1,0 +1,41 @@
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from dmmt.cli.common import Json, show
+from dmmt.decode.options import DecodeOptions
+from dmmt.files.settings import build
+
+
+def _summary(result: dict[str, Any], out: Path) -> str:
+    lines = [f"{result['rows']:,} rows in {result['seconds']:.1f} s, {result['failed']:,} failed, written to {out}"]
+    for name in ("all", "real", "null", "seen", "unseen"):
+        if (group := result.get(name, result))["top1"] is not None:
+            lines.append(f"{name:>7}: top-1 {group['top1']:6.1%}  top-5 {group['top5']:6.1%}  ({group['rows']:,} rows)")
+    if origins := {"measured" if origin == "measured" else "simulated" for origin in result["spectra"]}:
+        lines.append(f"spectra: {' and '.join(sorted(origins))}")
+    return "\n".join(lines)
+
+
+def score(
+    source: Annotated[Path, Argument(metavar="INPUT", help="A shard folder, or a table with a reactants column.")],
+    out: Annotated[Path, Option(help="The CSV file to write.")],
+    model: Annotated[list[Path] | None, Option(help="A saved model or a run; repeat it for an ensemble.")] = None,
+    beam: Annotated[int, Option(help="Beams, and candidates written; 1 to 32.")] = DecodeOptions.beam,
+    limit: Annotated[int | None, Option(help="Score only this many rows.")] = None,
+    split: Annotated[str, Option(help="Of a shard folder.")] = "test",
+    known_formula: Annotated[bool, Option("--known-formula", help="Allow only each target's formula.")] = False,
+    margin: Annotated[float, Option(help="Drop beams this far below the best; inf for none.")] = DecodeOptions.margin,
+    precision: Annotated[str, Option(help="auto, fp32, bf16 or fp16.")] = "auto",
+    beam_step: Annotated[str, Option(help="auto (the fused kernel on CUDA) or torch.")] = "auto",
+    batch: Annotated[int | None, Option(help="Rows decoded at once.")] = None,
+    processes: Annotated[int | None, Option(help="Local ranks.  [default: as many as pay]")] = None,
+    as_json: Json = False,
+) -> None:
+    """Predict every row's product, with accuracies where targets are known. The same command again resumes."""
+    from dmmt.score import bulk
+
+    options = {"beam": beam, "margin": margin, "precision": precision, "beam_step": beam_step, "batch": batch}
+    result = bulk.score(source, out, model or [], build(DecodeOptions, options), limit, split, known_formula, processes)
+    show(result, as_json, _summary(result, out))

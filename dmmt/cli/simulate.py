@@ -1,0 +1,40 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from dmmt.cli.common import Json, SimulatorFolder, show
+from dmmt.files.settings import require
+
+
+def simulate(
+    smiles: Annotated[list[str], Argument(help="Molecules.")],
+    phase: Annotated[str, Option(help="Of the IR spectrum: gas or condensed.")] = "gas",
+    simulators: SimulatorFolder = None,
+    as_json: Json = False,
+) -> None:
+    """Simulate the IR, 1H NMR and EI-MS spectra of molecules."""
+    from dmmt.simulate import simulators as library
+    from dmmt.spectra.describe import as_lists, in_words
+
+    require(phase in ("gas", "condensed"), "--phase is gas or condensed")
+    results = list(zip(smiles, library.simulate(smiles, phase, simulators), strict=True))
+    molecules = [{"smiles": text} | {kind: as_lists(one) for kind, one in spectra.items()} for text, spectra in results]
+    summary = "\n".join("\n  ".join([f"{text} (simulated)", *map(in_words, spectra.values())]) for text, spectra in results)
+    show({"molecules": molecules}, as_json, summary)
+
+
+def fit_simulators(
+    library: Annotated[Path, Argument(help="A folder of measured spectra, as JSON lines.")],
+    out: Annotated[Path, Option(help="The folder for the weights.")],
+    ir_files: Annotated[Path | None, Option(help="What the IR paths are relative to.  [default: LIBRARY]")] = None,
+    kind: Annotated[list[str] | None, Option(help="ir, nmr or ms; repeatable.  [default: all there are]")] = None,
+    epochs: Annotated[int | None, Option(min=1, help="[default: each simulator's own]")] = None,
+    as_json: Json = False,
+) -> None:
+    """Fit the spectrum simulators to a library, and report their accuracy on unseen molecules."""
+    from dmmt.simulate import fitting
+
+    result = fitting.fit_simulators(library, out, ir_files, kind or (), epochs)
+    lines = [f"{name}: {facts['spectra']['train']:,} spectra; unseen, measured: {facts['test']}" for name, facts in result.items()]
+    show(result, as_json, "\n".join(lines))

@@ -1,0 +1,96 @@
+"""Samples to hypotheses, by one model or an ensemble."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import torch
+
+from dmmt.decode import kernels
+from dmmt.decode.beam_step import BeamStep, beam_step
+from dmmt.decode.options import DecodeOptions
+from dmmt.decode.search import Graphed, Hypothesis, Repeat, eagerly, search
+from dmmt.decode.state import Formula, begin
+from dmmt.decode.stepper import EnsembleStepper
+from dmmt.files.errors import UserError
+from dmmt.files.settings import require
+from dmmt.model.codec import Arrays, collate
+from dmmt.model.config import REACTANTS
+from dmmt.model.saved import SavedModel
+from dmmt.nn.precision import resolve_precision
+from dmmt.shards.sample import Sample
+
+_DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+_GRAPH_STEPS = 16
+_CPU_ROWS, _GPU_ROWS = 128, 2048
+_CPU_BYTES = 1.5e9
+_GPU_MEMORY_SHARE = 0.15  # several ranks may share a GPU, and activations need room too
+
+
+class Encoded(NamedTuple):
+    arrays: list[Arrays]  # one for each way of encoding among the members
+    max_steps: int
+    formula: Formula | None
+
+
+class Decoder:
+    def __init__(self, models: Sequence[SavedModel], options: DecodeOptions, device: torch.device) -> None:
+        """It takes over the models' networks, moving them to the device and the precision."""
+        require(models, "an ensemble needs at least one model")
+        self.vocabulary, self.options, self.device = models[0].vocabulary, options, device
+        same = all(model.vocabulary.tokens == self.vocabulary.tokens for model in models)
+        require(same, "these models have different vocabularies, so they cannot make an ensemble")
+        self.dtype = _DTYPES[resolve_precision(options.precision, device)]
+        self.networks = [model.network.to(device, self.dtype).eval() for model in models]
+        self.codecs = list({model.network.config: model.codec for model in models}.values())
+        self.codec_of = [[codec.config for codec in self.codecs].index(network.config) for network in self.networks]
+        self.step: BeamStep = beam_step
+        self.stride = 1
+        self.repeat: Repeat = eagerly
+        if device.type == "cuda" and options.beam_step == "auto":
+            self.step, self.stride, self.repeat = kernels.cuda_step(device), _GRAPH_STEPS, Graphed()
+
+    def encode(self, sample: Sample, formula: Formula | None = None) -> Encoded:
+        """Raises a UserError for a sample that the models cannot take."""
+        configs = [codec.config for codec in self.codecs]
+        if not any(config.has_reactants or sample.spectra.keys() & set(config.spectra) for config in configs):
+            raise UserError(f"none of the spectra that the model reads ({configs[0].inputs}) is given")
+        arrays = [codec.encode(sample) for codec in self.codecs]
+        limits = [config.max_target_tokens - 1 for config in configs]
+        limits += [2 * len(own[REACTANTS]) + 30 for own in arrays if REACTANTS in own]
+        return Encoded(arrays, min(limits), formula)
+
+    def _batch_rows(self, longest: Encoded) -> int:
+        """As many rows as leave the caches within a memory budget."""
+        if self.options.batch:
+            return self.options.batch
+        row_bytes = 0
+        for network, codec in zip(self.networks, self.codec_of, strict=True):
+            for branch in network.branch_list:
+                memory = sum(len(longest.arrays[codec][name]) for name in branch.input_names)
+                entries = len(branch.decoder.stack) * (memory + longest.max_steps * self.options.beam)
+                row_bytes += 2 * entries * network.config.width * self.dtype.itemsize
+        if self.device.type == "cuda":
+            budget = _GPU_MEMORY_SHARE * torch.cuda.get_device_properties(self.device).total_memory
+            return max(1, min(_GPU_ROWS, int(budget / row_bytes)))
+        return max(1, min(_CPU_ROWS, int(_CPU_BYTES / row_bytes)))
+
+    def _decode_batch(self, rows: list[Encoded]) -> list[list[Hypothesis]]:
+        batches = [
+            {name: tensor.to(self.device) for name, tensor in collate(arrays).items()}
+            for arrays in zip(*(row.arrays for row in rows), strict=True)
+        ]
+        limits, formulas, beam = [row.max_steps for row in rows], [row.formula for row in rows], self.options.beam
+        stepper = EnsembleStepper(self.networks, [batches[codec] for codec in self.codec_of], beam, max(limits))
+        rules, state = begin(self.vocabulary, limits, formulas, beam, len(self.networks), self.options.margin, self.device)
+        return search(stepper, self.step, rules, state, self.stride, self.repeat)
+
+    @torch.inference_mode()
+    def decode(self, rows: Sequence[Encoded]) -> list[list[Hypothesis]]:
+        """In the order given. Rows of like length are decoded together."""
+        order = sorted(range(len(rows)), key=lambda index: -len(rows[index].arrays[0].get(REACTANTS, ())))
+        results: dict[int, list[Hypothesis]] = {}
+        while order:
+            count = self._batch_rows(rows[order[0]])
+            some, order = order[:count], order[count:]
+            results |= zip(some, self._decode_batch([rows[index] for index in some]), strict=True)
+        return [results[index] for index in range(len(rows))]

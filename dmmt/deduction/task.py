@@ -1,0 +1,132 @@
+"""The deduction model as a Task."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, replace
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from dmmt.deduction.settings import Settings
+from dmmt.files.settings import require
+from dmmt.model.codec import Codec, collate
+from dmmt.model.network import Network
+from dmmt.model.saved import DESCRIPTION, SavedModel, describe_model, load_model
+from dmmt.shards.sample import Sample
+from dmmt.shards.shard import Shard
+from dmmt.shards.shard_set import ShardSet
+from dmmt.shards.stream import Stream
+from dmmt.smiles.tokens import Vocabulary
+from dmmt.spectra.kinds import KINDS
+from dmmt.train.task import Piece
+
+_UNDISTURBED_SHARE = 0.3
+_MERGED_ROLES_SHARE = 0.15
+
+
+class DeductionTask:
+    def __init__(self, shards: ShardSet, settings: Settings) -> None:
+        self.shards, self.settings, config = shards, settings, settings.model
+        tokens = {token for entry in shards.entries for token in entry.tokens}
+        if settings.init:
+            vocabulary = Vocabulary(describe_model(settings.init)[1]["vocabulary"])
+        else:
+            vocabulary = Vocabulary() if config.encoding == "paper" else Vocabulary.covering(tokens)
+        self.codec = Codec(config, vocabulary)
+        self.foreign_tokens = "|".join(map(re.escape, sorted(tokens - set(vocabulary.tokens))))
+        self.nulls = bool(config.spectra) if settings.data.nulls is None else settings.data.nulls
+        self.stream = Stream(shards, "train", self._trains_on, settings.train.batch, settings.train.seed)
+        require(len(self.stream), f"{shards.folder} has no training samples that this model can use")
+
+    def __len__(self) -> int:
+        return len(self.stream)
+
+    def _usable(self, shard: Shard) -> np.ndarray:
+        config, facts = self.settings.model, shard.facts
+        usable = (facts["target_tokens"] + 2 <= config.max_target_tokens) & (self.nulls | ~facts["is_null"])
+        usable &= (facts["source_tokens"] <= config.max_source_tokens) | (not config.has_reactants)
+        if self.foreign_tokens:
+            text, foreign = shard.text, re.compile(self.foreign_tokens).search
+            targets = [text["smiles"][molecule] for molecule in facts["molecule"]]
+            rows = zip(text["reactants"], text["reagents"], text["aligned_target"], targets, strict=True)
+            usable &= np.array([not foreign(" ".join(row)) for row in rows])
+        return usable
+
+    def _trains_on(self, shard: Shard) -> np.ndarray:
+        return self._usable(shard) & (shard.facts["lot"] < self.settings.data.train_share)
+
+    def identity(self) -> dict[str, Any]:
+        settings = self.settings
+        init = describe_model(settings.init)[1]["sha256"] if settings.init else None
+        origin = {"preset": settings.preset, "shards": self.shards.fingerprint, "init": init}
+        return origin | asdict(settings.model) | asdict(settings.data)
+
+    def build_model(self) -> Network:
+        network = Network(self.settings.model, self.codec.vocabulary)
+        if self.settings.init:
+            network.load_state_dict(load_model(self.settings.init).network.state_dict())
+        return network
+
+    def summed_loss(self, model: nn.Module, tensors: dict[str, Tensor]) -> Tensor:
+        assert isinstance(model, Network)
+        return model.summed_loss(tensors)
+
+    def micro_batch(self, device: torch.device) -> int:
+        binned = self.settings.model.encoding == "paper" and self.settings.model.spectra
+        return (32 if binned else 512) if device.type == "cuda" else (1 if binned else 48)
+
+    def _varied(self, position: int) -> Sample:
+        sample, data = self.stream.sample(position), self.settings.data
+        random = np.random.default_rng([self.settings.train.seed, position])
+        names = [name for name in self.settings.model.spectra if name in sample.spectra]
+        kept = [name for name in names if random.random() >= data.spectrum_dropout]
+        spectra = {name: sample.spectra[name] for name in (kept if self.settings.model.has_reactants else kept or names)}
+        if data.augment:
+            for name, spectrum in spectra.items():
+                if random.random() > _UNDISTURBED_SHARE and len(spectrum.x):
+                    spectra[name] = KINDS[name].augment(spectrum, random)
+            if random.random() < _MERGED_ROLES_SHARE:
+                sample = sample.without_roles()
+        return replace(sample, spectra=spectra)
+
+    def _piece(self, samples: Sequence[Sample]) -> Piece:
+        rows = [self.codec.encode(sample) | {"target": self.codec.encode_target(sample)} for sample in samples]
+        return Piece(collate(rows), sum(len(row["target"]) - 1 for row in rows))
+
+    def pieces(self, step: int, rank: int, ranks: int, count: int) -> list[Piece]:
+        samples = [self._varied(position) for position in self.stream.positions(step)[rank::ranks]]
+        bounds = [len(samples) * index // count for index in range(count + 1)]
+        return [self._piece(samples[bounds[index] : bounds[index + 1]]) for index in range(count)]
+
+    def validation(self, rank: int, ranks: int, size: int) -> Iterator[Piece]:
+        left = self.settings.data.validation_samples or None
+        for entry in self.shards.of_split("valid"):
+            rows = np.flatnonzero(self._usable(shard := self.shards.read(entry)))[:left]
+            mine = iter(sorted(rows[rank::ranks], key=lambda row: shard.facts["source_tokens"][row]))
+            while some := list(islice(mine, size)):
+                yield self._piece([shard[row] for row in some])
+            if left is not None and not (left := left - len(rows)):
+                return
+
+    @cached_property
+    def _training_targets(self) -> np.ndarray | None:
+        keys = [load_model(self.settings.init).training_targets] if self.settings.init else []
+        if any(known is None for known in keys):
+            return None
+        for shard in map(self.shards.read, self.stream.entries):
+            keys.append(shard.keys[shard.facts["molecule"][self._trains_on(shard)]])
+        return np.unique(np.concatenate(keys))  # type: ignore[arg-type]
+
+    def export(self, model: nn.Module, folder: Path, facts: dict[str, Any]) -> None:
+        assert isinstance(model, Network)
+        origins = sorted({origin for entry in self.stream.entries for origin in entry.origins})
+        facts = facts | {"preset": self.settings.preset, "training_samples": len(self), "spectra": origins}
+        SavedModel(model, self.codec.vocabulary, self._training_targets, facts).save(folder)
+
+    def exported_facts(self, folder: Path) -> dict[str, Any]:
+        return describe_model(folder)[1]["facts"] if (folder / DESCRIPTION).exists() else {}

@@ -1,0 +1,110 @@
+"""The network's settings, and the three presets."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from dmmt.files.settings import require
+from dmmt.nn.transformer import Shape
+from dmmt.spectra.kinds import KINDS
+
+REACTANTS = "r"
+INPUTS = (REACTANTS, *KINDS)
+
+
+def parse_inputs(text: str) -> str:
+    """In the order in which the deduction layer takes them."""
+    names = {name.strip().lower() for name in text.replace("+", ",").split(",")}
+    require(names <= set(INPUTS), f"inputs '{text}' must be among {', '.join(INPUTS)}, joined by commas")
+    return ",".join(name for name in INPUTS if name in names)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelConfig:
+    """The defaults are the `base` preset."""
+
+    inputs: str = ",".join(INPUTS)
+    """Any of r (reactants), ms, ir and nmr."""
+    coupling: Literal["linear", "additive", "joint"] = "linear"
+    """A transformer per input, joined by the deduction layer or by a sum; or one transformer for all inputs."""
+    deduce_from: Literal["logits", "probabilities"] = "logits"
+    """What the branches hand to the deduction layer."""
+    encoding: Literal["compact", "paper"] = "compact"
+    """Peaks, patches and atom environments; or the paper's bare tokens, one for every spectrum bin."""
+    width: int = 256
+    heads: int = 8
+    encoder_layers: int = 6
+    decoder_layers: int = 3
+    feedforward: int = 1024
+    spectrum_encoder_layers: int = 4
+    spectrum_decoder_layers: int = 1
+    spectrum_feedforward: int = 1792
+    pre_norm: bool = True
+    dropout: float = 0.0
+    copy_head: bool = True
+    """Point into the reactants' tokens as well as choosing from the vocabulary."""
+    mass_hints: bool = True
+    """Set the molecular ion and the proton count against each reactant, and against what has been written."""
+    aligned_targets: bool = True
+    """Learn products in the reactants' atom order, not the canonical one."""
+    separator: bool = True
+    """Whether `>` stands between reactants and reagents. The shards decide, unless it is set."""
+    stereo: bool = False
+    """Whether SMILES keep their stereochemistry. The shards decide."""
+    max_source_tokens: int = 512
+    max_target_tokens: int = 256
+    """With the start and end tokens."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "inputs", parse_inputs(self.inputs))
+        sizes = [value for value in vars(self).values() if type(value) is int]
+        require(min(sizes) > 0, "the model's sizes must be positive")
+        require(self.width % (2 * self.heads) == 0, "width must be a multiple of twice the number of heads")
+        require(0 <= self.dropout < 1, "dropout must be from 0 to below 1")
+        require(self.encoding == "compact" or not (self.copy_head or self.mass_hints), _NEEDS_COMPACT)
+
+    @property
+    def input_names(self) -> list[str]:
+        return self.inputs.split(",")
+
+    @property
+    def spectra(self) -> list[str]:
+        return [name for name in self.input_names if name != REACTANTS]
+
+    @property
+    def has_reactants(self) -> bool:
+        return REACTANTS in self.input_names
+
+    @property
+    def copies(self) -> bool:
+        return self.copy_head and self.has_reactants
+
+    def branch(self, name: str) -> tuple[Shape, int, int]:
+        """Its layers' shape, and the depths of its encoder and decoder."""
+        sizes = (self.feedforward, self.encoder_layers, self.decoder_layers)
+        if name in KINDS:
+            sizes = (self.spectrum_feedforward, self.spectrum_encoder_layers, self.spectrum_decoder_layers)
+        return Shape(self.width, self.heads, sizes[0], self.pre_norm, self.dropout), sizes[1], sizes[2]
+
+
+_NEEDS_COMPACT = "copy_head and mass_hints need encoding=compact"
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "base": {},
+    "small": {"coupling": "joint", "width": 128, "heads": 4, "encoder_layers": 4, "feedforward": 384},
+    "paper": {
+        "encoding": "paper",
+        "encoder_layers": 4,
+        "decoder_layers": 4,
+        "feedforward": 2048,
+        "spectrum_encoder_layers": 2,
+        "spectrum_decoder_layers": 2,
+        "spectrum_feedforward": 2048,
+        "pre_norm": False,
+        "dropout": 0.1,
+        "copy_head": False,
+        "mass_hints": False,
+        "aligned_targets": False,
+        "max_source_tokens": 276,
+        "max_target_tokens": 67,
+    },
+}

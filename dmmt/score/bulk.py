@@ -1,0 +1,157 @@
+"""Score a whole input on any number of ranks: in chunks that survive a kill, merged in input order."""
+
+import json
+import shutil
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from itertools import count, islice
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from dmmt import __version__
+from dmmt.cluster.environment import usable_cores
+from dmmt.cluster.launch import launch
+from dmmt.cluster.world import World
+from dmmt.decode.options import DecodeOptions
+from dmmt.files.atomic import write_json, write_text
+from dmmt.files.errors import UserError
+from dmmt.files.progress import note, progress
+from dmmt.files.saved import claim
+from dmmt.files.settings import require
+from dmmt.files.tables import write_table
+from dmmt.model.saved import describe_model
+from dmmt.score.accuracy import accuracies, tally
+from dmmt.score.prediction import Prediction, Predictor
+from dmmt.score.queries import Queries, Query
+from dmmt.score.summary import summary_path
+
+_CHUNK_ROWS = {"cpu": 512, "cuda": 4096}
+_RANKS_PER_GPU = 4  # RDKit's work on the candidates would leave a GPU idle under one rank
+
+
+@dataclass(frozen=True)
+class _Job:
+    queries: Queries
+    out: Path
+    models: Sequence[Path]
+    options: DecodeOptions
+    limit: int | None
+
+    @property
+    def work(self) -> Path:
+        return self.out.with_name(f".{self.out.name}.parts")
+
+    def part(self, chunk: int) -> Path:
+        return self.work / f"part-{chunk:08d}.json"
+
+    def header(self) -> list[str]:
+        ranked = [f"{name}_{rank}" for rank in range(1, self.options.beam + 1) for name in ("smiles", "score")]
+        members = [f"member_{n}_{name}" for n in range(1, len(self.models) + 1) for name in ("choice", "score")]
+        return ["id", "target", *ranked, *(["agreement", *members] if len(self.models) > 1 else []), "error"]
+
+    def cells(self, query: Query, prediction: Prediction) -> list[object]:
+        cells: list[object] = [prediction.id, query.sample.target]
+        for candidate in prediction.candidates:
+            cells += [candidate.smiles, round(candidate.score, 4)]
+        cells += [""] * (2 + 2 * self.options.beam - len(cells))
+        if len(self.models) > 1 and prediction.candidates:
+            choices = prediction.member_choices()
+            cells.append(round(choices.count(1) / len(choices), 4))
+            for choice, member_score in zip(choices, prediction.candidates[0].member_scores, strict=True):
+                cells += [choice, round(member_score, 4)]
+        return [*cells, *[""] * (len(self.header()) - len(cells) - 1), prediction.error]
+
+
+def _prepare(job: _Job, chunk_rows: int) -> int:
+    """Keep the parts of an earlier attempt at this same job, and no others. Returns the number of rows."""
+    identity = asdict(job.options) | asdict(job.queries) | {"input": job.queries.fingerprint(), "limit": job.limit}
+    identity |= {"models": [describe_model(path)[1]["sha256"] for path in job.models]}
+    identity |= {"chunk_rows": chunk_rows, "version": __version__}
+    try:
+        claim(job.work / "job.json", identity, "Starting afresh")
+    except UserError as error:
+        note(str(error))
+        for part in job.work.glob("part-*"):
+            part.unlink()
+        write_json(job.work / "job.json", identity)
+    return sum(1 for _ in islice(job.queries, job.limit))
+
+
+def _score_chunk(job: _Job, predictor: Predictor, queries: list[Query]) -> dict[str, Any]:
+    counts, rows = Counter[str](), []
+    for query, prediction in zip(queries, predictor.predict(queries), strict=True):
+        key = query.sample.target_key
+        counts.update(tally(query, prediction, predictor.has_seen(key) if key else None))
+        rows.append(job.cells(query, prediction))
+    origins = {spectrum.origin for query in queries for spectrum in query.sample.spectra.values()}
+    return {"counts": counts, "rows": rows, "origins": sorted(origins)}
+
+
+def _merge(job: _Job, chunks: int, started: float, resumed: int) -> dict[str, Any]:
+    counts, origins = Counter[str](), set()
+
+    def rows() -> Iterator[list[object]]:
+        for chunk in range(chunks):
+            part = json.loads(job.part(chunk).read_text())
+            counts.update(part["counts"])
+            origins.update(part["origins"])
+            yield from part["rows"]
+
+    summary_path(job.out).unlink(missing_ok=True)  # never an old summary beside new rows
+    write_table(job.out, job.header(), rows())
+    summary = accuracies(counts) | {"seconds": round(time.monotonic() - started, 3), "resumed_rows": resumed}
+    summary |= {"spectra": sorted(origins), "models": [describe_model(path)[1]["sha256"] for path in job.models]}
+    write_json(summary_path(job.out), summary)
+    shutil.rmtree(job.work, ignore_errors=True)  # on NFS the open lock file lingers
+    return summary
+
+
+def _score_on_rank(world: World, job: _Job) -> dict[str, Any]:
+    predictor, chunk_rows = Predictor(job.models, job.options, world.device), _CHUNK_ROWS[world.device.type]
+    with world.writing(job.work):
+        started, resumed = time.monotonic(), 0
+        total, rows = world.on_leader(lambda: _prepare(job, chunk_rows)), islice(job.queries, job.limit)
+        with progress("scoring", total, world.leads) as update:
+            for chunk in count():
+                if not (some := list(islice(rows, chunk_rows))):
+                    break
+                if world.owns(chunk) and job.part(chunk).exists():
+                    resumed += len(some)
+                elif world.owns(chunk):
+                    write_text(job.part(chunk), json.dumps(_score_chunk(job, predictor, [read() for read in some])))
+                update(chunk * chunk_rows + len(some), "")
+        resumed = int(world.sum([resumed])[0])
+        return world.on_leader(lambda: _merge(job, chunk, started, resumed))
+
+
+def _default_processes(job: _Job) -> int:
+    gpus = torch.cuda.device_count()
+    most = max(gpus, min(usable_cores(), gpus * _RANKS_PER_GPU)) if gpus else usable_cores()
+    rows_each = 2 * _CHUNK_ROWS["cuda" if gpus else "cpu"]  # fewer do not repay a process's start-up
+    return max(1, sum(1 for _ in islice(job.queries, min(most * rows_each, job.limit or most * rows_each))) // rows_each)
+
+
+def score(
+    source: Path,
+    out: Path,
+    models: Sequence[Path],
+    options: DecodeOptions = DecodeOptions(),
+    limit: int | None = None,
+    split: str = "test",
+    known_formula: bool = False,
+    processes: int | None = None,
+) -> dict[str, Any]:
+    """Write one CSV row for each row of a table or of a shard set's split. Returns, and writes, the accuracies."""
+    require(models, "give a model with --model; train one with `dmmt train`")
+    require(limit is None or limit > 0, "limit must be positive")
+    require(out.resolve() != source.resolve(), f"{out} is the input; give another --out")
+    require(not out.is_dir(), f"{out} is a folder; --out takes a CSV file")
+    configs = [describe_model(path)[1]["config"] for path in models]
+    needs_reactants = any("r" in config["inputs"].split(",") for config in configs)
+    queries = Queries(source, split, known_formula, all(config["stereo"] for config in configs), needs_reactants)
+    job = _Job(queries, out, list(models), options, limit)
+    return launch(_score_on_rank, job, folder=job.work, processes=processes, default_processes=_default_processes(job))

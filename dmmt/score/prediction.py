@@ -1,0 +1,87 @@
+"""Ranked molecules for each query."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from dmmt.chem.molecules import canonical, formula_of
+from dmmt.decode.decoder import Decoder, Encoded
+from dmmt.decode.options import DecodeOptions
+from dmmt.decode.search import Hypothesis
+from dmmt.files.errors import UserError
+from dmmt.model.saved import load_model
+from dmmt.score.queries import Query
+from dmmt.smiles.grammar import parse_formula
+
+
+@dataclass
+class Candidate:
+    smiles: str  # canonical
+    score: float  # the log of the summed probability of its spellings
+    member_scores: list[float]
+    role: str  # "product", "starting material" or "reagent"
+
+
+@dataclass
+class Prediction:
+    id: str
+    candidates: list[Candidate] = field(default_factory=list)  # best first
+    error: str = ""
+
+    def member_choices(self) -> list[int]:
+        """For each member, the rank of the candidate that it scores highest."""
+        return (np.argmax([candidate.member_scores for candidate in self.candidates], axis=0) + 1).tolist()
+
+
+class Predictor:
+    """Loads its models once. Several make an ensemble, which averages their probabilities for each token."""
+
+    def __init__(
+        self, models: Sequence[Path], options: DecodeOptions = DecodeOptions(), device: torch.device | None = None
+    ) -> None:
+        self.models = [load_model(path) for path in models]
+        default = torch.device("cuda", torch.cuda.current_device()) if torch.cuda.is_available() else torch.device("cpu")
+        self.decoder = Decoder(self.models, options, device or default)
+        self.stereo = all(model.network.config.stereo for model in self.models)
+
+    def has_seen(self, key: int) -> bool | None:
+        """Whether any member was trained on this target; None if that is not known."""
+        answers = [model.has_seen(key) for model in self.models]
+        return True if any(answers) else None if None in answers else False
+
+    def _candidates(self, query: Query, encoded: Encoded, hypotheses: list[Hypothesis]) -> list[Candidate]:
+        roles = dict.fromkeys(query.sample.reagents.split("."), "reagent")
+        roles |= dict.fromkeys(query.sample.reactants.split("."), "starting material")
+        merged: dict[str, Candidate] = {}
+        for tokens, score, member_scores in hypotheses:
+            try:
+                smiles = canonical(self.decoder.vocabulary.decode(tokens), self.stereo).smiles
+            except UserError:
+                continue  # well formed, but with an impossible valence or ring
+            if known := merged.get(smiles):
+                known.score += math.log1p(math.exp(score - known.score))
+                known.member_scores = np.logaddexp(known.member_scores, member_scores).tolist()
+            elif not encoded.formula or parse_formula(formula_of(smiles)) == encoded.formula:
+                merged[smiles] = Candidate(smiles, score, member_scores, roles.get(smiles, "product"))
+        return sorted(merged.values(), key=lambda candidate: -candidate.score)[: self.decoder.options.beam]
+
+    def predict(self, queries: Sequence[Query]) -> list[Prediction]:
+        """One for each query, in order. A query that cannot be answered gets an error, and the rest go on."""
+        predictions = [Prediction(query.sample.id, error=query.error) for query in queries]
+        encoded = {}
+        for index, query in enumerate(queries):
+            try:
+                if not query.error:
+                    formula = parse_formula(query.formula) if query.formula else None
+                    encoded[index] = self.decoder.encode(query.sample, formula)
+            except UserError as error:
+                predictions[index].error = str(error)
+        for (index, row), hypotheses in zip(encoded.items(), self.decoder.decode(list(encoded.values())), strict=True):
+            predictions[index].candidates = self._candidates(queries[index], row, hypotheses)
+            if not predictions[index].candidates:
+                predictions[index].error = f"no valid molecule was found{' with that formula' if row.formula else ''}"
+        return predictions

@@ -1,0 +1,15 @@
+"""The accuracies that scoring leaves beside its CSV file. Reading them needs no torch."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+
+def summary_path(predictions: Path) -> Path:
+    return predictions.with_suffix(".summary.json")
+
+
+def read_summary(predictions: Path) -> dict[str, Any]:
+    """Empty until the predictions are complete."""
+    path = summary_path(predictions)
+    return json.loads(path.read_text()) if path.exists() else {}

@@ -1,0 +1,25 @@
+"""A spectrum for people to read, and for JSON."""
+
+import numpy as np
+
+from dmmt.spectra import nmr
+from dmmt.spectra.kinds import KINDS
+from dmmt.spectra.spectrum import Spectrum, normalised
+
+_LISTED = 10
+
+
+def as_lists(spectrum: Spectrum) -> dict[str, list[float]]:
+    return {"x": spectrum.x.astype(float).round(5).tolist(), "y": spectrum.y.astype(float).round(6).tolist()}
+
+
+def in_words(spectrum: Spectrum) -> str:
+    kind, x, y = KINDS[spectrum.kind], spectrum.x, spectrum.y
+    if spectrum.kind == "nmr" and spectrum.multiplets is not None:
+        names = list(nmr.MULTIPLETS)
+        peaks = [f"{x[i]:.2f} ({names[spectrum.multiplets[i]]}, {y[i]:g}H)" for i in reversed(range(len(x)))]
+    else:
+        tops = np.flatnonzero((y >= np.roll(y, 1)) & (y > np.roll(y, -1))) if spectrum.is_trace else np.arange(len(x))
+        strongest = np.sort(tops[np.argsort(-y[tops])[:_LISTED]])[::-1]
+        peaks = [f"{x[i]:.{2 * (spectrum.kind == 'nmr')}f} ({100 * normalised(y)[i]:.0f})" for i in strongest]
+    return f"{kind.title}, {kind.unit}: {', '.join(peaks)}"

@@ -1,0 +1,73 @@
+"""What one job of a sweep does, on a cluster's node or here."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from dmmt.cluster.environment import placement
+from dmmt.cluster.signals import STOPPED
+from dmmt.cluster.slurm import requeueing_on_signals
+from dmmt.decode.options import DecodeOptions
+from dmmt.files.atomic import write_json
+from dmmt.files.errors import UserError
+from dmmt.files.progress import note
+from dmmt.files.settings import build, field_names, refuse_unknown, require
+from dmmt.score.summary import read_summary
+from dmmt.sweep.definition import PREDICTIONS, Job
+from dmmt.sweep.results import gather
+from dmmt.train.records import write_status
+
+_RECEIPT = "finished.json"
+
+
+def scoring_arguments(job: Job) -> dict[str, Any]:
+    refuse_unknown(job.scoring, ["limit", "split", *field_names(DecodeOptions)])
+    return {key: job.scoring[key] for key in ("limit", "split") if key in job.scoring} | {
+        "options": build(DecodeOptions, job.scoring)
+    }
+
+
+def _receipt(job: Job, out: Path) -> Any:
+    members = [read_summary(out / member / PREDICTIONS).get("models") for member in job.members]
+    return json.loads(json.dumps({"job": asdict(job), "members": members}, default=str))
+
+
+def is_done(job: Job, out: Path) -> bool:
+    """With these very settings: a sweep whose `steps` were raised has work to do again."""
+    path = out / job.name / _RECEIPT
+    scored = bool(read_summary(out / job.name / PREDICTIONS))
+    return scored and path.exists() and json.loads(path.read_text()) == _receipt(job, out)
+
+
+def perform(job: Job, shards: Path, out: Path) -> None:
+    from dmmt.deduction.training import train
+    from dmmt.score.bulk import score
+
+    run = out / job.name
+    try:
+        if job.members:
+            unfinished = [member for member in job.members if not (out / member / _RECEIPT).exists()]
+            require(not unfinished, f"its members {', '.join(unfinished)} are not finished")
+        else:
+            (run / _RECEIPT).unlink(missing_ok=True)
+            if train(shards, run, **job.settings).state != "done":
+                raise SystemExit(STOPPED)
+        score(shards, run / PREDICTIONS, [out / name for name in job.members] or [run], **scoring_arguments(job))
+    except (UserError, OSError) as error:
+        write_status(run, "failed", cause=str(error))
+        raise
+    if placement().rank == 0:
+        write_json(run / _RECEIPT, _receipt(job, out))
+        write_status(run, "done")
+        gather(out)
+
+
+def perform_on_node(job: Job, shards: Path, out: Path) -> None:
+    """In place of submitit's signal handlers, which save on rank 0 alone and ignore SIGTERM."""
+    with requeueing_on_signals():
+        try:
+            perform(job, shards, out)
+        except (UserError, OSError) as error:
+            note(f"dmmt: {error}")
+            raise SystemExit(1) from None

@@ -1,0 +1,106 @@
+"""A model under DeepSpeed: one optimisation step, and its state by parameter name."""
+
+import logging
+import os
+import sys
+from collections.abc import Mapping
+from contextlib import redirect_stdout
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from dmmt.cluster.world import World
+from dmmt.files.settings import require
+from dmmt.nn.precision import resolve_precision
+from dmmt.train.config import TrainConfig
+from dmmt.train.partitions import PartitionedOptimiser
+from dmmt.train.task import Piece, Task
+
+_BUCKET_ELEMENTS = 8_000_000  # DeepSpeed's default is larger than our models, so nothing would overlap or be freed
+
+
+class Loss(nn.Module):
+    """Autocast lives inside the module, since DeepSpeed turns off any that is outside."""
+
+    def __init__(self, task: Task, model: nn.Module, precision: str, device: torch.device) -> None:
+        super().__init__()
+        self.model, self.task, self.on = model, task, device
+        self.bf16 = resolve_precision(precision, device) == "bf16"
+
+    def forward(self, tensors: dict[str, Tensor]) -> Tensor:
+        tensors = {name: tensor.to(self.on, non_blocking=True) for name, tensor in tensors.items()}
+        with torch.autocast(self.on.type, torch.bfloat16, enabled=self.bf16):
+            return self.task.summed_loss(self.model, tensors)
+
+
+def _deepspeed(world: World) -> Any:
+    os.environ["DS_ACCELERATOR"] = world.device.type
+    import deepspeed
+
+    deepspeed.utils.logger.setLevel(logging.ERROR)
+    deepspeed.ops.__compatible_ops__["deepspeed_shm_comm"] = False  # it would need a compiler
+    deepspeed.init_distributed("nccl" if world.device.type == "cuda" else "gloo", auto_mpi_discovery=False)
+    return deepspeed
+
+
+class Engine:
+    def __init__(self, task: Task, config: TrainConfig, world: World, saved: Mapping[str, Tensor] | None = None) -> None:
+        require(config.batch >= world.size, f"a batch of {config.batch} is too small for {world.size} ranks")
+        self.world, self.seed = world, config.seed
+        self.micro_batch = config.micro_batch or task.micro_batch(world.device)
+        self.piece_count = min(-(-config.batch // (world.size * self.micro_batch)), config.batch // world.size)
+        torch.manual_seed(config.seed)
+        model = task.build_model()
+        if saved:
+            model.load_state_dict({name: saved[f"weight/{name}"] for name in model.state_dict()})
+        muon_rate = config.muon_rate if config.optimiser == "muon" else 0
+        loss = Loss(task, model.to(world.device).train(), config.precision, world.device)
+        self.optimiser = PartitionedOptimiser(model, config.learning_rate, muon_rate, config.weight_decay)
+        settings = {
+            "train_micro_batch_size_per_gpu": 1,  # nominal: `step` weighs the pieces itself
+            "gradient_accumulation_steps": self.piece_count,
+            "gradient_clipping": config.gradient_clip,
+            "zero_allow_untested_optimizer": True,
+            "zero_optimization": {
+                "stage": config.zero,
+                "reduce_bucket_size": _BUCKET_ELEMENTS,
+                "overlap_comm": world.device.type == "cuda",
+            },
+        }
+        os.environ["LOCAL_RANK"] = str(world.device.index or 0)
+        with redirect_stdout(sys.stderr):
+            self.engine = _deepspeed(world).initialize(model=loss, optimizer=self.optimiser, config=settings)[0]
+        self.optimiser.locate(self.engine.optimizer, config.zero)
+        if saved:
+            self.optimiser.restore(saved)
+
+    def step(self, number: int, pieces: list[Piece], share_of_peak: float) -> tuple[float, float]:
+        """Take step `number`, counted from 1. Returns this rank's summed loss and the global count."""
+        world = self.world
+        (count,) = world.sum([sum(piece.count for piece in pieces)])
+        torch.manual_seed(hash((self.seed, number, world.rank)))  # dropout, the same after a resume
+        self.optimiser.schedule(number, share_of_peak)
+        total = torch.zeros((), device=world.device)
+        for piece in pieces:
+            loss = self.engine(piece.tensors)
+            # DeepSpeed averages over ranks and pieces; undo that, and average over the step's terms instead.
+            self.engine.backward(loss * (world.size * len(pieces) / count))
+            self.engine.step()
+            total += loss.detach()
+        return total.item(), count
+
+    def state(self) -> dict[str, Tensor]:
+        """Whole weights and moments on rank 0. All ranks must call it."""
+        state = {}
+        for key in ("weight", "mean", "square"):
+            whole = self.optimiser.whole(key)
+            state |= {f"{key}/{name}": tensor for name, tensor in whole.items() if self.world.leads}
+        return state
+
+    def close(self) -> None:
+        from deepspeed import comm
+        from deepspeed.utils import groups
+
+        self.engine.destroy()
+        comm.comm.cdb = groups._WORLD_GROUP = None  # or a later run in this process would find a dead group

@@ -1,0 +1,53 @@
+"""A rank's batches, prepared in order, ahead of time if there are workers."""
+
+import itertools
+import signal
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from torch.utils.data import DataLoader, Dataset
+
+from dmmt.cluster.environment import usable_cores
+from dmmt.cluster.signals import STOP_SIGNALS
+from dmmt.cluster.world import World
+from dmmt.files.errors import UserError
+from dmmt.train.task import Piece, Task
+
+_MAX_DEFAULT_WORKERS = 12
+
+
+@dataclass
+class _Steps(Dataset[list[Piece] | UserError]):
+    task: Task
+    world: World
+    piece_count: int
+
+    def __getitem__(self, step: int) -> list[Piece] | UserError:
+        try:
+            return self.task.pieces(step, self.world.rank, self.world.size, self.piece_count)
+        except UserError as error:
+            return error  # raised in a worker, it would come back wrapped in a traceback
+
+
+def _leave_signals_to_the_rank(_: int) -> None:
+    for number in STOP_SIGNALS:
+        signal.signal(number, signal.SIG_IGN)
+
+
+def batches(
+    task: Task, world: World, piece_count: int, steps_done: int, workers: int | None, start_method: str | None = None
+) -> Iterator[list[Piece]]:
+    if workers is None:
+        workers = min(usable_cores() - 1, _MAX_DEFAULT_WORKERS) if world.device.type == "cuda" else 0
+    for pieces in DataLoader(
+        _Steps(task, world, piece_count),
+        batch_size=None,
+        sampler=itertools.count(steps_done),
+        num_workers=workers,
+        pin_memory=world.device.type == "cuda",
+        worker_init_fn=_leave_signals_to_the_rank,
+        multiprocessing_context=start_method if workers else None,
+    ):
+        if isinstance(pieces, UserError):
+            raise pieces
+        yield pieces
