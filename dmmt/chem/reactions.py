@@ -25,13 +25,18 @@ class Reaction:
         return Reaction(self.reactants, in_order(set(self.reagents) - set(self.reactants)), self.products)
 
 
+def _continues(words: list[str]) -> bool:
+    """Whether what follows a space looks like more of the reaction, and not like its name."""
+    return bool(words) and (words[0] == "+" or (len(words[0]) <= 2 and not words[0].isdigit()) or words[0][0] == "[")
+
+
 def read_reactions(path: Path) -> Iterator[Row[str]]:
     """The reaction SMILES on each line: alone, before a name, or as one cell of a table."""
     for number, line in enumerate(read_lines(path, errors="replace"), 1):
         cells = [_SPACED_MARK.sub("", cell.strip()) for cell in _CELL_BREAK.split(line)]
         if not any(cells) or line.startswith("#"):
             continue
-        words = (cell.split()[0] for cell in cells if cell)
+        words = (word for word, *rest in map(str.split, filter(None, cells)) if not _continues(rest))
         if reaction := next((word for word in words if len(_ARROW.findall(word)) == 2), None):
             yield Row(str(path), number, reaction)
         else:

@@ -14,6 +14,7 @@ _BRACKETED = r"\(((?:[^()]|\([^()]*\))*)\)"
 _SIGNAL = re.compile(rf"(?<![\w.])(-?{_NUMBER})(?:\s*(?:-|~|to)\s*(-?{_NUMBER}))?\s*(?:ppm\s*)?{_BRACKETED}")
 _PROTONS = re.compile(rf"(?<![\w.-])({_NUMBER})\s*H(?![A-Za-z])")
 _PAIR = re.compile(rf"({_NUMBER})\s*(?::\s*({_NUMBER})|\(\s*({_NUMBER})\s*%?[^()]*\)|[ \t]({_NUMBER}))")
+_HEADING = re.compile(r"^.*m/z\s*(?:\(%\))?\s*[:=]?|^\s*(?:FT-?)?IR\s*(?:\([^)]*\))?[^\d]*|cm-?1|cm⁻¹")
 _SYNONYMS = {"bs": "br s", "brs": "br s", "br": "br s", "p": "quint", "quin": "quint", "hept": "sept", "h": "sext"}
 _DASHES = str.maketrans("\u2212\u2013\u2014\u2010\u2011", "-----")
 
@@ -51,10 +52,11 @@ def read_proton_list(text: str) -> Spectrum:
 
 def read_peak_pairs(text: str, kind: str) -> Spectrum:
     """`43:100 58:27`, `43 100; 58 27` or `43 (100), 58 (27)`; for IR, bare band positions too."""
-    body = re.sub(r"^.*(?:m/z|ν|:\s)\s*(?:\(%\))?:?|cm-?1\.?|cm⁻¹", "", text.translate(_DASHES)).strip(" .")
+    body = _HEADING.sub("", text.translate(_DASHES)).strip(" .")
     if kind == "ir" and re.fullmatch(r"(?:\d{3,4}(?:\.\d+)?(?:[\s,;]+|$))+", body):
         pairs = [(float(position), 1.0) for position in re.findall(_NUMBER, body)]
-    elif re.search(r"[^\s,;]", _PAIR.sub("", body)) or not body:
+    # In a bare "43 58 71 86", nothing says whether every other number is an intensity.
+    elif re.search(r"[^\s,;]", _PAIR.sub("", body)) or not re.search(r"[:(;,\n]", body):
         raise UserError("expected a file, or peaks with intensities such as '43:100 58:27'")
     else:
         pairs = [(float(position), float("".join(heights))) for position, *heights in _PAIR.findall(body)]

@@ -1,0 +1,70 @@
+import json
+import os
+
+os.environ |= {"OMP_NUM_THREADS": "1", "GLOO_SOCKET_IFNAME": "lo"}
+
+import pytest
+import torch
+from hypothesis import HealthCheck, settings
+
+from data_shards.demo_corpus import demo_reactions
+from dmmt.cli.main import main
+from dmmt.curate.recipe import Recipe
+from dmmt.curate.sharding import shard
+from dmmt.deduction.training import train
+from dmmt.shards.shard_set import ShardSet
+from tests.helpers import TINY
+
+settings.register_profile("quick", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+settings.load_profile("quick")
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "gpu" in item.keywords and not torch.cuda.is_available():
+            item.add_marker(pytest.mark.skip(reason="no CUDA device"))
+
+
+@pytest.fixture(scope="session")
+def corpus(tmp_path_factory):
+    path = tmp_path_factory.mktemp("corpus") / "reactions.txt"
+    path.write_text("\n".join(demo_reactions(600)))
+    return path
+
+
+@pytest.fixture(scope="session")
+def shards(corpus):
+    shard([corpus], corpus.parent / "shards", Recipe(max_nulls_per_target=1), workers=1)
+    return corpus.parent / "shards"
+
+
+@pytest.fixture(scope="session")
+def samples(shards):
+    return list(ShardSet(shards).samples("test"))
+
+
+@pytest.fixture(scope="session")
+def trained(shards):
+    train(shards, shards.parent / "run", **TINY | {"steps": 200, "batch": 16, "muon_rate": 0.02, "learning_rate": 0.01})
+    return shards.parent / "run"
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs a command in this process and returns its JSON."""
+
+    def run(*words, code=0):
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stop:
+            main([*map(str, words), "--json"])
+        printed = capsys.readouterr()
+        assert stop.value.code == code, printed.err
+        return json.loads(printed.out)
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def cpu_only():
+    if torch.cuda.is_available():
+        pytest.skip("bit-for-bit results are promised on CPU; run with CUDA_VISIBLE_DEVICES= set empty")

@@ -1,0 +1,99 @@
+import math
+import shutil
+
+import pytest
+
+from dmmt.chem.molecules import canonical, formula_of
+from dmmt.decode.search import Hypothesis
+from dmmt.model.saved import SavedModel, load_model
+from dmmt.score.prediction import Predictor
+from dmmt.score.queries import query_from
+from dmmt.shards.shard_set import ShardSet
+from dmmt.smiles.tokens import Vocabulary
+from tests.helpers import DMMT, finish, random_model, read_csv, start, wait_for
+
+TABLE = """\
+ID;Reactants;Target;NMR;MS;Formula
+=1+1;CC(=O)Cl.NCc1ccccc1>CCN(CC)CC;O=C(C)NCc1ccccc1;7.3 (m, 5H), 4.4 (s, 2H), 2.0 (s, 3H);149:60 106:100;
+broken;C(;CCO;;;
+lost;CCO;CCO;absent.jdx;;
+rare;[13CH3]O;CO;;;
+long;{long};CC;;;
+;CCCBr.Oc1ccccc1;;;;
+impossible;CCO;;;;C2H99O
+too;many;cells;;;;;x
+"""
+
+
+def test_shards(cli, shards, trained, samples, tmp_path):
+    result = cli("score", shards, "--model", trained, "--out", tmp_path / "out.csv")
+    rows = read_csv(tmp_path / "out.csv")
+    assert [(row["id"], row["target"]) for row in rows] == [(sample.id, sample.target) for sample in samples]
+    ranked = [[row[f"smiles_{rank}"] for rank in range(1, 6) if row[f"smiles_{rank}"]] for row in rows]
+    assert all([canonical(smiles).smiles for smiles in dict.fromkeys(one)] == one for one in ranked)
+    hits = [(sample.is_null, sample.target in one[:1], sample.target in one) for sample, one in zip(samples, ranked, strict=True)]
+    assert result["top5"] == sum(hit[2] for hit in hits) / len(hits) > 0.3
+    assert result["null"]["top1"] == sum(hit[1] for hit in hits if hit[0]) / sum(hit[0] for hit in hits)
+    assert (result["seen"]["rows"], result["unseen"]["rows"]) == (0, len(samples))
+    assert cli("score", shards, "--model", trained, "--out", tmp_path / "t.csv", "--split", "train", "--limit", 9)["seen"]["rows"] == 9
+    assert not list(tmp_path.glob(".*"))
+
+
+def test_a_table_gives_a_row_for_every_row(cli, trained, tmp_path):
+    (tmp_path / "in.csv").write_text(TABLE.format(long="C" * 600))
+    result = cli("score", tmp_path / "in.csv", "--model", trained, "--out", tmp_path / "out.csv")
+    rows = read_csv(tmp_path / "out.csv")
+    assert [row["id"] for row in rows] == ["'=1+1", "broken", "lost", "rare", "long", "6", "impossible", "8"]
+    causes = ["", "line 3: 'C(' is not", "absent.jdx", "[13CH3]", "600 tokens", "", "that formula", "8 cells"]
+    for row, cause in zip(rows, causes, strict=True):
+        assert cause in row["error"] and bool(row["smiles_1"]) != bool(cause)
+    assert (result["rows"], result["failed"], result["null"]["rows"]) == (8, 6, 1)
+    assert result["top5"] <= 1 / 6
+
+
+def test_a_known_formula_holds_for_every_candidate(cli, shards, trained, tmp_path):
+    cli("score", shards, "--model", trained, "--out", tmp_path / "out.csv", "--known-formula", "--limit", 30)
+    pairs = [(row["target"], row[f"smiles_{n}"]) for row in read_csv(tmp_path / "out.csv") for n in (1, 2, 3) if row[f"smiles_{n}"]]
+    assert len(pairs) > 10
+    assert all(formula_of(target) == formula_of(smiles) for target, smiles in pairs)
+
+
+def test_spellings_of_one_molecule_are_merged(trained):
+    predictor, query = Predictor([trained]), query_from({"reactants": "OCC"})
+    spelt = [("CCN", 0.3), ("CCO", 0.25), ("C(C)(C)(C)(C)C", 0.2), ("OCC", 0.15)]
+    hypotheses = [Hypothesis(Vocabulary().encode(text), math.log(p), [math.log(p)]) for text, p in spelt]
+    first, second = predictor._candidates(query, predictor.decoder.encode(query.sample), hypotheses)
+    assert (first.smiles, first.role, second.role) == ("CCO", "starting material", "product")
+    assert [first.score, *first.member_scores] == pytest.approx([math.log(0.4)] * 2)
+
+
+def test_ensembles(cli, shards, trained, tmp_path):
+    def scored(*models):
+        cli("score", shards, *(word for m in models for word in ("--model", m)), "--out", tmp_path / "out.csv", "--limit", 12)
+        return [row for row in read_csv(tmp_path / "out.csv") if row["smiles_1"]]
+
+    for alone, twice in zip(scored(trained), scored(trained, trained), strict=True):
+        assert (twice["smiles_1"], twice["agreement"]) == (alone["smiles_1"], "1.0")
+        assert float(twice["member_2_score"]) == pytest.approx(float(alone["score_1"]), abs=1e-3)
+    assert load_model(trained).vocabulary.tokens == Vocabulary().tokens
+    random_model(max_target_tokens=60).save(tmp_path / "random")
+    assert any(row["member_1_choice"] != row["member_2_choice"] for row in scored(trained, tmp_path / "random"))
+    other = random_model()
+    SavedModel(other.network, Vocabulary([*other.vocabulary.tokens[:-3], "[U]", "<", "$"]), None).save(tmp_path / "other")
+    error = cli("score", shards, "--model", trained, "--model", tmp_path / "other", "--out", tmp_path / "x.csv", code=1)
+    assert "vocabularies" in error["error"]
+
+
+def test_a_killed_run_goes_on_where_it_stopped_on_other_ranks(cli, shards, trained, tmp_path):
+    rows = [f"{sample.source(True)},{sample.target}" for sample in ShardSet(shards).samples("train")]
+    (tmp_path / "in.csv").write_text("\n".join(["reactants,target", *(rows * 2)[:1100]]))
+    arguments = ["score", tmp_path / "in.csv", "--model", trained, "--beam", 1, "--precision", "fp32", "--out"]
+    process = start(*DMMT, *arguments, tmp_path / "out.csv", "--processes", 1)
+    wait_for(lambda: list(tmp_path.glob(".out.csv.parts/part-*")))
+    process.kill()
+    process.communicate()
+    assert not (tmp_path / "out.csv").exists()
+    shutil.copytree(tmp_path / ".out.csv.parts", tmp_path / ".other.csv.parts")
+    assert '"resumed_rows": 512' in finish(start(*DMMT, *arguments, tmp_path / "out.csv", "--processes", 2, "--json"))[0]
+    assert cli(*arguments, tmp_path / "other.csv", "--limit", 2000, "--processes", 1)["resumed_rows"] == 0
+    assert (tmp_path / "out.csv").read_text() == (tmp_path / "other.csv").read_text()

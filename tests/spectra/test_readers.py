@@ -1,0 +1,152 @@
+import gzip
+import json
+from contextlib import suppress
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from dmmt.files.errors import UserError
+from dmmt.spectra import ms, nmr
+from dmmt.spectra.readers import read_spectrum, read_spectrum_file
+from dmmt.spectra.readers.asdf import decode_ordinates
+from dmmt.spectra.readers.jcamp import read_jcamp
+from tests.helpers import SHARED, needs_data
+
+FORMATS = SHARED / "data/spectra/formats"
+JCAMP = """##TITLE=made up
+##DATA TYPE=INFRARED SPECTRUM
+##XUNITS=MICROMETERS
+##YUNITS=TRANSMITTANCE
+##YFACTOR=0.1
+##FIRSTX=2.5
+##LASTX=10
+##NPOINTS=4
+##XYDATA=(X++(Y..Y))
+2.5 1000 100 $$ a comment
+7.5 ? 10
+##END=\x1a"""
+
+
+def squeezed(value, positive, negative):
+    digits = str(abs(value))
+    return (negative[int(digits[0]) - 1] if value < 0 else positive[int(digits[0])]) + digits[1:]
+
+
+def difdup_line(values):
+    steps, words = np.diff(values).tolist(), [squeezed(values[0], "@ABCDEFGHI", "abcdefghi")]
+    while steps:
+        run = next((index for index, step in enumerate(steps) if step != steps[0]), len(steps))
+        words += [squeezed(steps[0], "%JKLMNOPQR", "jklmnopqr"), squeezed(run, " STUVWXYZs", "") if run > 1 else ""]
+        steps = steps[run:]
+    return "1" + "".join(words)
+
+
+@given(st.lists(st.sampled_from([0, 0, 0, 0, 5, -57, 1234]), min_size=2, max_size=80), st.integers(2, 30))
+def test_compressed_tables_round_trip(steps, per_line):
+    values = np.cumsum(steps).tolist()
+    lines = [difdup_line(values[start : start + per_line + 1]) for start in range(0, len(values), per_line)]
+    assert decode_ordinates(list(enumerate(lines))).tolist() == values
+
+
+def test_units_gaps_and_order():
+    spectrum = read_jcamp(JCAMP.splitlines())
+    assert spectrum.x.tolist() == [1000, 2000, 4000]
+    assert spectrum.y == pytest.approx([2, 1, 0])
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("NPOINTS=4", "NPOINTS=5", "declares 5 points but holds 4"),
+        ("2.5 1000 100 $$ a comment\n7.5 ? 10", "2.5AJ\n7.5CJJ", "check value"),
+        ("7.5 ? 10", "7.5 As9999999999", "more than"),
+        ("INFRARED SPECTRUM", "UV/VIS SPECTRUM", "UV/VIS"),
+        ("INFRARED SPECTRUM", "nD NMR SPECTRUM", "2D"),
+        ("INFRARED SPECTRUM", "NMR SPECTRUM\n##.OBSERVE NUCLEUS=^13C", "13C"),
+    ],
+)
+def test_damage_is_named(old, new, cause):
+    with pytest.raises(UserError, match=cause):
+        read_jcamp(JCAMP.replace(old, new).splitlines())
+
+
+@given(st.integers(0, len(JCAMP)), st.integers(0, 12), st.text(alphabet="0129.,+-?@AEeJjSs%#=\n ()XY", max_size=10))
+def test_a_mutated_file_gives_a_spectrum_or_a_message(at, cut, text):
+    with suppress(UserError):
+        spectrum = read_jcamp((JCAMP[:at] + text + JCAMP[at + cut :]).splitlines())
+        assert np.isfinite(spectrum.y).all() and (np.diff(spectrum.x) >= 0).all()
+
+
+@given(st.text(alphabet="017.,;:()-Hdms J=\0", max_size=40), st.sampled_from(["ir", "nmr", "ms"]))
+def test_any_typed_text_gives_a_spectrum_or_a_message(text, kind):
+    with suppress(UserError):
+        assert read_spectrum(text, kind).kind == kind
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1H NMR (400 MHz, CDCl3) δ 7.26 (d, J = 8.0 Hz, 2H), 3.10–3.00 (m, 1H), 1.20 (br s, 3H).",
+        "7.26 (2H, d, J=8 Hz); 3.00-3.10 (1H, m, CH(OH)); 1.2 (3 H, bs)",
+        "δ 7,26 (d, J = 8,0 Hz, 2H), 3,05 (m, 1H), 1,20 (br. s., 3H)",
+    ],
+)
+def test_proton_lists(text):
+    spectrum = read_spectrum(text)
+    assert spectrum.x == pytest.approx([1.2, 3.05, 7.26])
+    assert spectrum.y.tolist() == [3, 1, 2]
+    assert [list(nmr.MULTIPLETS)[index] for index in spectrum.multiplets] == ["br s", "m", "d"]
+    assert spectrum.coupling_hz.tolist() == [0, 0, 8]
+
+
+@pytest.mark.parametrize("text", ["43:100 58:27", "43 100; 58 27", "MS (EI) m/z (%): 58 (27, M+), 43 (100)", "43: 100, 58: 27"])
+def test_mass_peaks(text):
+    spectrum = read_spectrum(text, "ms")
+    assert (spectrum.x.tolist(), spectrum.y.tolist()) == ([43, 58], [100, 27])
+
+
+@pytest.mark.parametrize(
+    ("text", "kind"), [("7.2 (s, 1H), 3.1, 2.0 (s, 3H)", "nmr"), ("346 [M+H]+", "ms"), ("43 58 71 86", "ms"), ("43, 58", "ms")]
+)
+def test_unclear_peaks_are_refused(text, kind):
+    with pytest.raises(UserError):
+        read_spectrum(text, kind)
+
+
+@needs_data
+def test_three_encodings_of_one_spectrum_agree():
+    names = ["ir_affn_absorbance_indene.jdx", "ir_difdup_transmittance_indene.jdx", "ir_affn_2column_indene.jdx"]
+    grid = np.arange(600, 3800)
+    curves = [np.interp(grid, found.x, found.y) for found in (read_spectrum_file(FORMATS / name, "ir") for name in names)]
+    assert np.corrcoef(curves).min() > 0.95
+
+
+@needs_data
+@pytest.mark.parametrize(
+    ("name", "low", "high"),
+    [("nmr_bruker_ntuples_aspirin.dx", 2.2, 2.4), ("nmr_difdup_o-dichlorobenzene.jdx", 7.0, 7.6), ("nmr_link_acd_ethanol.jdx", 1.1, 1.4)],
+)
+def test_instrument_files_put_the_tallest_signal_where_it_belongs(name, low, high):
+    spectrum = read_spectrum_file(FORMATS / name, "nmr")
+    assert low < spectrum.x[spectrum.y.argmax()] < high
+
+
+@needs_data
+def test_the_wrong_kind_is_refused():
+    assert ms.by_nominal_mass(read_spectrum_file(FORMATS / "ms_peaktable_eugenol.jdx", "ms")).argmax() == 164
+    with pytest.raises(UserError, match="is EI-MS, given as IR"):
+        read_spectrum_file(FORMATS / "ms_peaktable_eugenol.jdx", "ir")
+
+
+@needs_data
+def test_published_proton_lists_sum_to_their_stated_count():
+    with gzip.open(SHARED / "data/spectra/h1_typed_with_reactions.jsonl.gz") as file:
+        records = [record for record in map(json.loads, file) if record["H_count_ok"]]
+    read = []
+    for record in records:
+        with suppress(UserError):
+            read.append(read_spectrum(record["h1_text"]).y.sum() == record["H_listed"])
+    assert len(read) > 0.95 * len(records)
+    assert np.mean(read) > 0.99

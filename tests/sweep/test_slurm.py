@@ -1,0 +1,98 @@
+"""On real Slurm daemons: two nodes on loopback."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+
+import psutil
+import pytest
+
+from tests.helpers import ROOT, TINY, as_flags, assert_identical, metrics, needs, read_csv, wait_for
+from tools.local_slurm import local_cluster
+
+SEEDS = int(os.environ.get("DMMT_TEST_SEEDS", 2))  # the script's own five take too long for every run
+SETTINGS = TINY | {"steps": 100, "checkpoint_steps": 10, "max_target_tokens": 48}
+
+
+def unprivileged_user_can_run_python():
+    try:
+        return os.geteuid() or not subprocess.run([sys.executable, "-c", "import typer"], user="nobody", cwd="/").returncode
+    except PermissionError:
+        return False
+
+
+@pytest.fixture(scope="module")
+def cluster(shards):
+    needs(shutil.which("apt-get") and shutil.which("dpkg"), "Debian's packages")
+    needs(unprivileged_user_can_run_python(), "a Python that users other than root can run")
+    with local_cluster() as running:
+        shutil.copytree(ROOT / "dmmt", running.home / "code/dmmt")  # its user may not be able to read the checkout
+        shutil.copytree(shards, running.home / "shards")
+        running.environment["PYTHONPATH"] = str(running.home / "code")
+        running.run("dmmt", "init-slurm", "--partition", "debug")
+        yield running
+
+
+def advanced(run):
+    earlier = len(metrics(run))
+    wait_for(lambda: len(metrics(run)) > earlier + 2)
+
+
+def kill_rank(cluster, job, rank):
+    """Our own daemons started it, so it is ours to end; it is found by its cluster, job and rank."""
+    wanted = {"SLURM_CONF": cluster.environment["SLURM_CONF"], "SLURM_PROCID": str(rank)}
+    wanted |= dict(zip(("SLURM_ARRAY_JOB_ID", "SLURM_ARRAY_TASK_ID"), job.split("_"), strict=True))
+    (victim,) = [
+        process
+        for process in psutil.process_iter(["environ", "exe"])
+        if wanted.items() <= (process.info["environ"] or {}).items() and "python" in process.info["exe"]
+    ]
+    victim.kill()
+
+
+def test_the_ensemble_script_survives_a_requeue_and_a_killed_rank(cluster):
+    out, script = cluster.home / "ensemble", ["slurm/train_ensemble.sh", "shards", "ensemble", *as_flags(SETTINGS)]
+    job = cluster.run("sbatch", "--parsable", f"--array=0-{SEEDS - 1}", *script).strip()
+    advanced(out / "seed=0")
+    cluster.run("scancel", "--signal=USR1", f"{job}_0")
+    wait_for(lambda: "Restarts=1" in cluster.run("scontrol", "show", "job", f"{job}_0"))
+    advanced(out / "seed=1")
+    kill_rank(cluster, f"{job}_1", rank=1)
+    cluster.wait_until_idle(200 * SEEDS)
+    logs = "".join(path.read_text() for path in cluster.home.glob(f"slurm-{job}_*.out"))
+    assert "on a signal; requeued" in logs and "Killed" in logs and "2 x cpu" in logs, logs
+    assert {row["of"]: int(row["runs"]) for row in read_csv(out / "summary.csv")} == {"seeds": SEEDS, "ensemble": 1}
+    assert f"member_{SEEDS}_choice" in read_csv(out / "ensemble/scores.csv")[0]
+    assert {job["state"] for job in json.loads(cluster.run("dmmt", "status", out, "--json"))["jobs"]} == {"done"}
+
+
+def test_a_learning_curve_survives_them_too(cluster):
+    settings = "\n".join(f"{key} = {json.dumps(value)}" for key, value in SETTINGS.items())
+    resources = "[slurm]\nnodes = 2\ncpus_per_task = 4\n[score]\nlimit = 10"
+    (cluster.home / "curve.toml").write_text(f"[settings]\n{settings}\n[axes]\ntrain_share = [0.5, 1.0]\n{resources}")
+    out, command = cluster.home / "curve", ["dmmt", "sweep", "curve.toml", "--shards", "shards", "--out", "curve", "--json"]
+    ids = json.loads(cluster.run("srun", "--ntasks=1", *command))["slurm_ids"]  # from inside an allocation
+    advanced(out / "train_share=0.5")
+    cluster.run("scancel", "--signal=TERM", ids["train_share=0.5"])
+    wait_for(lambda: "Restarts=1" in cluster.run("scontrol", "show", "job", ids["train_share=0.5"]))
+    advanced(out / "train_share=1.0")
+    kill_rank(cluster, ids["train_share=1.0"], rank=0)
+    assert json.loads(cluster.run(*command))["started"] == []
+    cluster.wait_until_idle(400)
+    assert {job["state"] for job in json.loads(cluster.run("dmmt", "status", out, "--json"))["jobs"]} == {"done"}
+    assert len(read_csv(out / "results.csv")) == 2 and (out / "learning_curve.png").exists()
+    if (cluster.home / "ensemble/seed=0").exists():  # the same training, broken at other moments
+        assert_identical(out / "train_share=1.0", cluster.home / "ensemble/seed=0")
+
+
+def test_a_cancelled_job_saves_and_stays_cancelled(cluster):
+    command = " ".join(["srun dmmt train shards --out cancelled --steps 99999", *as_flags(SETTINGS)])
+    job = cluster.run("sbatch", "--parsable", "--requeue", "--wrap", command).strip()
+    advanced(cluster.home / "cancelled")
+    cluster.run("scancel", job)
+    cluster.wait_until_idle(60)
+    assert "JobState=CANCELLED" in cluster.run("scontrol", "show", "job", job)
+    steps = len(metrics(cluster.home / "cancelled"))
+    assert (cluster.home / f"cancelled/checkpoints/step-{steps:09d}").exists()
