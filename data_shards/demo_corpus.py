@@ -27,14 +27,15 @@ def _with(group: str, rests: list[str]) -> list[str]:
 
 
 AMINES = [*_with("N", ANY), "C1CCNCC1", "C1COCCN1", "C1CCNC1", "CN1CCNCC1"]
+ACIDS = _with("O=C(O)", ANY)
 AMINE = "[NX3;H1,H2;!$(NC=O):3]"
 # Reaction SMARTS, the building blocks for each reactant, and sets of reagents.
 TEMPLATES = [
     (f"[C:1](=[O:2])Cl.{AMINE}>>[C:1](=[O:2])[N:3]", [_with("O=C(Cl)", ANY), AMINES], ["CCN(CC)CC.ClCCl", "c1ccncc1"]),
-    (f"[C:1](=[O:2])[OH].{AMINE}>>[C:1](=[O:2])[N:3]", [_with("O=C(O)", ANY), AMINES], ["CCN=C=NCCCN(C)C.CN(C)C=O"]),
+    (f"[C:1](=[O:2])[OH].{AMINE}>>[C:1](=[O:2])[N:3]", [ACIDS, AMINES], ["CCN=C=NCCCN(C)C.CN(C)C=O"]),
     (f"[S:1]Cl.{AMINE}>>[S:1][N:3]", [_with("O=S(=O)(Cl)", ARYLS), AMINES], ["CCN(CC)CC.ClCCl", "c1ccncc1"]),
     (f"[CH:1]=O.{AMINE}>>[CH2:1][N:3]", [_with("O=C", ARYLS), AMINES], ["[BH3-]C#N.[Na+].CO"]),
-    ("[C:1](=[O:2])[OH].[OH:3][C:4]>>[C:1](=[O:2])[O:3][C:4]", [_with("O=C(O)", ANY), _with("O", ALKYLS)], ["O=S(=O)(O)O"]),
+    ("[C:1](=[O:2])[OH].[OH:3][C:4]>>[C:1](=[O:2])[O:3][C:4]", [ACIDS, _with("O", ALKYLS)], ["O=S(=O)(O)O"]),
     ("[c:1][OH:2].Br[C:3]>>[c:1][O:2][C:3]", [_with("O", ARYLS), _with("Br", ALKYLS)], ["O=C([O-])[O-].[K+].CC(C)=O"]),
     ("[c:1]Br.[c:2]B(O)O>>[c:1]-[c:2]", [_with("Br", ARYLS), _with("OB(O)", ARYLS)], ["[Pd].O=C([O-])[O-].[Na+].O"]),
     ("[c:1][N+](=O)[O-]>>[c:1]N", [_with("O=[N+]([O-])", BIARYLS)], ["[Pd].CCO", "[Fe].Cl"]),

@@ -15,7 +15,9 @@ from dmmt.deduction.training import train
 from dmmt.shards.shard_set import ShardSet
 from tests.helpers import TINY
 
-settings.register_profile("quick", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+settings.register_profile(
+    "quick", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
 settings.load_profile("quick")
 
 

@@ -28,7 +28,9 @@ def export(model: SavedModel, folder: Path) -> None:
     plain = config.inputs == "r" and config.encoding == "paper" and not config.pre_norm
     require(plain, "CTranslate2 loads only a model trained with --preset paper --inputs r")
     weights = {name: tensor.numpy() for name, tensor in model.network.state_dict().items()}
-    spec = specs.TransformerSpec.from_config((config.encoder_layers, config.decoder_layers), config.heads, pre_norm=False)
+    spec = specs.TransformerSpec.from_config(
+        (config.encoder_layers, config.decoder_layers), config.heads, pre_norm=False
+    )
 
     def linear(part: Any, name: str) -> None:
         part.weight, part.bias = weights[f"{name}.weight"], weights[f"{name}.bias"]
@@ -72,7 +74,13 @@ def their_rate(folder: Path, samples: Sequence[Sample], compute_type: str, batch
     translator = import_extra("ctranslate2", "bench").Translator(
         str(folder), World().device.type, compute_type=compute_type, intra_threads=torch.get_num_threads()
     )
-    options = {"beam_size": 5, "num_hypotheses": 5, "length_penalty": 0, "max_decoding_length": 66, "max_batch_size": batch}
+    options = {
+        "beam_size": 5,
+        "num_hypotheses": 5,
+        "length_penalty": 0,
+        "max_decoding_length": 66,
+        "max_batch_size": batch,
+    }
     ranked: list[list[str]] = []
 
     def translate(some: Sequence[Sample]) -> None:
@@ -82,7 +90,12 @@ def their_rate(folder: Path, samples: Sequence[Sample], compute_type: str, batch
     translate(samples[:2])
     canonical.cache_clear()
     taken = seconds(lambda: translate(samples))
-    return {"compute_type": compute_type, "batch": batch, "reactions_per_second": len(samples) / taken, **top_n(samples, ranked)}
+    return {
+        "compute_type": compute_type,
+        "batch": batch,
+        "reactions_per_second": len(samples) / taken,
+        **top_n(samples, ranked),
+    }
 
 
 def measure(shards: Path, model: Path, rows: int) -> dict[str, Any]:
@@ -94,7 +107,10 @@ def measure(shards: Path, model: Path, rows: int) -> dict[str, Any]:
         trials = [their_rate(folder, samples[: batches[1]], kind, batch) for kind in types for batch in batches]
         fastest = max(trials, key=lambda trial: trial["reactions_per_second"])
         theirs = their_rate(folder, samples, fastest["compute_type"], fastest["batch"])
-    figures = {"default": our_rate([model], samples), "exact": our_rate([model], samples, margin=torch.inf, precision="fp32")}
+    figures = {
+        "default": our_rate([model], samples),
+        "exact": our_rate([model], samples, margin=torch.inf, precision="fp32"),
+    }
     for ours in figures.values():
         ours["times_ctranslate2"] = ours["reactions_per_second"] / theirs["reactions_per_second"]
     return {"rows": len(samples), "ctranslate2": theirs, **figures}

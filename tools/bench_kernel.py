@@ -26,7 +26,11 @@ def measure() -> dict[str, Any]:
     device, figures = torch.device("cuda", 0), {}
     for rows, members in ((64, 1), (2048, 1), (2048, 5)):
         fused, plain = (_microseconds(step, rows, members, device) for step in (cuda_step(device), beam_step))
-        figures[f"{rows} rows, {members} members"] = {"fused_us": fused, "torch_us": plain, "times_torch": plain / fused}
+        figures[f"{rows} rows, {members} members"] = {
+            "fused_us": fused,
+            "torch_us": plain,
+            "times_torch": plain / fused,
+        }
     return figures
 
 

@@ -30,7 +30,7 @@ def top_n(samples: Sequence[Sample], ranked: Sequence[Sequence[str]]) -> dict[st
 
 
 def baseline_rate(samples: Sequence[Sample], repeats: int) -> float:
-    """On reactions of the mean target length, for just as many steps as the target has tokens: the least it can take."""
+    """For just as many steps as the mean target has tokens, which is the least that it can take."""
     device = World().device
     model, lengths = Baseline().to(device).eval(), [len(CODEC.encode_target(sample)) - 1 for sample in samples]
     batch, steps = padded_batch(samples[:1], device), round(sum(lengths) / len(lengths))

@@ -1,6 +1,6 @@
 """Everything that needs a GPU, in one command and within ten minutes: tests, compute-sanitizer and benchmarks.
 
-Each stage is a process of its own with a time limit, and the figures are saved after each, so one fault hides no others.
+Each stage is a process with a time limit, and the figures are saved after each, so one fault hides no others.
 """
 
 import json
@@ -30,7 +30,9 @@ def _stages(work: Path, shards: Path | None, reactions: list[Path], rows: int) -
         self_check = "import torch, dmmt.decode.kernels as k; k.cuda_step(torch.device('cuda', 0))"
         stages.append(("tests", [*tool, "pytest", "-q", "-m", "gpu"]))
         for name in ("memcheck", "racecheck"):
-            stages.append((name, [*sanitizer, "--tool", name, "--kernel-name", "kns=beam_step", python, "-c", self_check]))
+            stages.append(
+                (name, [*sanitizer, "--tool", name, "--kernel-name", "kns=beam_step", python, "-c", self_check])
+            )
         stages.append(("kernel", [*tool, "tools.bench_kernel"]))
     if not shards:
         if not reactions:
@@ -40,7 +42,16 @@ def _stages(work: Path, shards: Path | None, reactions: list[Path], rows: int) -
         stages.append(("sharding", [*tool, "tools.bench_sharding", *reactions, "--out", shards, "--limit", 100_000]))
     stages.append(("training", [*tool, "tools.bench_training", shards]))
     quick = ["--set", "validation_samples=20", "--json"]
-    muon = ["--set", "optimiser=muon", "--set", "schedule=hold", "--set", "warmup_steps=100", "--set", "learning_rate=2e-3"]
+    muon = [
+        "--set",
+        "optimiser=muon",
+        "--set",
+        "schedule=hold",
+        "--set",
+        "warmup_steps=100",
+        "--set",
+        "learning_rate=2e-3",
+    ]
     for name, options in (
         ("base", ["--minutes", 0.5]),
         ("paper", ["--preset", "paper", "--minutes", 0.2, *muon]),

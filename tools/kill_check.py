@@ -34,7 +34,9 @@ def survive_kills(shards: Path, folder: Path, kills: int, processes: int, seed: 
     broken, whole, chance, mid_save = folder / "broken", folder / "whole", random.Random(seed), 0
     for _ in range(kills):
         earlier = _last_checkpoint(broken)
-        process = subprocess.Popen([*command, broken, *steps], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+        process = subprocess.Popen(
+            [*command, broken, *steps], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
+        )
         while _last_checkpoint(broken) == earlier and process.poll() is None:
             time.sleep(0.005)
         time.sleep(chance.uniform(0, 0.15))

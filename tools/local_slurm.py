@@ -84,7 +84,9 @@ def _configuration(home: Path, user: str, plugins: Path) -> str:
         f"NodeName={node} NodeHostname={host} NodeAddr=127.0.0.1 Port={node_port} CPUs=4 RealMemory=8000"
         for node, node_port in zip(NODES, node_ports, strict=True)
     ]
-    return "\n".join([*settings.split(), *nodes, f"PartitionName=debug Nodes={','.join(NODES)} Default=YES State=UP", ""])
+    return "\n".join(
+        [*settings.split(), *nodes, f"PartitionName=debug Nodes={','.join(NODES)} Default=YES State=UP", ""]
+    )
 
 
 def _stop(daemon: subprocess.Popen[str]) -> None:

@@ -10,6 +10,7 @@ from dmmt.chem.molecules import parse
 from dmmt.smiles.graph import Graph, graph_of, widen
 
 Origin = tuple[int, int]  # a precursor and one of its atoms
+_TRIED_SEEDS = 4  # enough for the ways of laying one benzene ring on another
 
 
 def _signatures(graph: Graph) -> list[list[int]]:
@@ -28,19 +29,21 @@ def trace_atoms(product: str, precursors: Sequence[str]) -> dict[int, Origin]:
     def likeness(atom: int, molecule: int, other: int) -> int:
         return sum([ours[atom] == theirs[other] for ours, theirs in zip(wanted, offered[molecule], strict=True)])
 
-    def grow(seed: int, molecule: int, start: int) -> None:
-        frontier = [(0, seed, start)]
+    def grown(seed: int, molecule: int, start: int) -> dict[int, Origin]:
+        patch: dict[int, Origin] = {}
+        frontier, taken = [(0, seed, start)], {other for owner, other in used if owner == molecule}
         while frontier:
             _, atom, other = heappop(frontier)
-            if atom in origins or (molecule, other) in used:
+            if atom in patch or other in taken:
                 continue
-            origins[atom] = molecule, other
-            used.add((molecule, other))
+            patch[atom] = molecule, other
+            taken.add(other)
             for neighbour, _ in made.bonds[atom]:
-                if neighbour not in origins:
+                if neighbour not in origins and neighbour not in patch:
                     for theirs, _ in sources[molecule].bonds[other]:
-                        if (molecule, theirs) not in used and (score := likeness(neighbour, molecule, theirs)):
+                        if theirs not in taken and (score := likeness(neighbour, molecule, theirs)):
                             heappush(frontier, (-score, neighbour, theirs))
+        return patch
 
     for level in reversed(range(len(wanted))):
         if len(origins) == len(made.atoms):
@@ -55,7 +58,10 @@ def trace_atoms(product: str, precursors: Sequence[str]) -> dict[int, Origin]:
             if free and atom not in origins:
                 # A few atoms are likelier to come from a small molecule that is used up than from a solvent.
                 left = len(made.atoms) - len(origins)
-                grow(atom, *min(free, key=lambda place: abs(len(sources[place[0]].atoms) - left)))
+                free.sort(key=lambda place: abs(len(sources[place[0]].atoms) - left))
+                patch = max((grown(atom, *place) for place in free[:_TRIED_SEEDS]), key=len)
+                origins.update(patch)
+                used.update(patch.values())
     return origins
 
 

@@ -28,4 +28,6 @@ def convert(
     model = read_authors_checkpoint(sources[0], separator)
     model.save(out)
     inputs, parameters = model.network.config.inputs, sum(tensor.numel() for tensor in model.network.parameters())
-    show({"out": out, "inputs": inputs, "parameters": parameters}, as_json, f"{inputs}, {parameters:,} parameters: {out}")
+    show(
+        {"out": out, "inputs": inputs, "parameters": parameters}, as_json, f"{inputs}, {parameters:,} parameters: {out}"
+    )

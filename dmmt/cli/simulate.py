@@ -20,7 +20,9 @@ def simulate(
     require(phase in ("gas", "condensed"), "--phase is gas or condensed")
     results = list(zip(smiles, library.simulate(smiles, phase, simulators), strict=True))
     molecules = [{"smiles": text} | {kind: as_lists(one) for kind, one in spectra.items()} for text, spectra in results]
-    summary = "\n".join("\n  ".join([f"{text} (simulated)", *map(in_words, spectra.values())]) for text, spectra in results)
+    summary = "\n".join(
+        "\n  ".join([f"{text} (simulated)", *map(in_words, spectra.values())]) for text, spectra in results
+    )
     show({"molecules": molecules}, as_json, summary)
 
 
@@ -36,5 +38,8 @@ def fit_simulators(
     from dmmt.simulate import fitting
 
     result = fitting.fit_simulators(library, out, ir_files, kind or (), epochs)
-    lines = [f"{name}: {facts['spectra']['train']:,} spectra; unseen, measured: {facts['test']}" for name, facts in result.items()]
+    lines = [
+        f"{name}: {facts['spectra']['train']:,} spectra; unseen, measured: {facts['test']}"
+        for name, facts in result.items()
+    ]
     show(result, as_json, "\n".join(lines))

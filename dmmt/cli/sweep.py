@@ -12,7 +12,10 @@ Folder = Annotated[Path, Argument(help="A sweep's folder, or any folder of runs.
 
 
 def _aligned(rows: list[list[Any]]) -> str:
-    cells = [["" if cell is None else f"{cell:.4f}" if isinstance(cell, float) else str(cell) for cell in row] for row in rows]
+    cells = [
+        ["" if cell is None else f"{cell:.4f}" if isinstance(cell, float) else str(cell) for cell in row]
+        for row in rows
+    ]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
 
@@ -37,7 +40,10 @@ def sweep(
     states = result["jobs"] | dict.fromkeys(result["started"], verb)
     states |= {name: f"failed: {cause}" for name, cause in result.get("failed", {}).items()}
     lines = [_aligned([list(item) for item in states.items()]), *filter(None, [result.get("sbatch")])]
-    lines += [f"disk: up to {result['disk_bytes'] / 1e9:.2f} GB", *(f"check: {problem}" for problem in result["problems"])]
+    lines += [
+        f"disk: up to {result['disk_bytes'] / 1e9:.2f} GB",
+        *(f"check: {problem}" for problem in result["problems"]),
+    ]
     show(result, as_json, "\n".join(lines))
     if result.get("failed"):
         raise Exit(1)

@@ -83,7 +83,11 @@ def _record(row: Row[tuple[str, str, str, bool]]) -> tuple[int, list[Any]]:
         require(((levels >= 0) & (levels <= 100)).all(), f"a {kind.title} level is out of range")
         peaks[name] = levels.astype(np.uint8).tobytes().hex() if levels.any() else ""
     key = molecule_key(target)
-    return key, [split, [f"{Path(row.file).name}:{row.line}", reactants, reagents, target, aligned, key, is_null], peaks]
+    return key, [
+        split,
+        [f"{Path(row.file).name}:{row.line}", reactants, reagents, target, aligned, key, is_null],
+        peaks,
+    ]
 
 
 def _spectra(peaks: dict[str, str]) -> dict[str, Spectrum]:

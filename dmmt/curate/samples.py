@@ -76,7 +76,7 @@ def _identity(sample: Sample) -> bytes:
 
 
 def select(samples: Iterable[Sample], recipe: Recipe) -> tuple[list[Sample], list[tuple[Sample, str]], Counter[str]]:
-    """Of all samples that share some targets: those kept, the duplicates with their originals' ids, the nulls dropped."""
+    """Of a bucket's samples: those kept, the duplicates with their originals' ids, and the nulls dropped."""
     real: dict[bytes, Sample] = {}
     nulls: dict[int, dict[bytes, Sample]] = defaultdict(dict)
     duplicates = []

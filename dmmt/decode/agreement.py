@@ -32,7 +32,9 @@ def disagreement(
     """What differs, or nothing. Both start each step from the same state."""
     random = torch.Generator().manual_seed(seed)
     formulas = [{"C": 3, "O": 1} if row % 3 == 1 else None for row in range(rows)]
-    rules, expected = begin(vocabulary, [steps - row % 2 for row in range(rows)], formulas, beams, members, margin, device)
+    rules, expected = begin(
+        vocabulary, [steps - row % 2 for row in range(rows)], formulas, beams, members, margin, device
+    )
     favoured, swaps = [END, *(vocabulary.ids[token] for token in _FAVOURED)], 0
     for number in range(steps):
         levels = torch.randint(0, 4, (members, rows, beams, len(vocabulary)), generator=random).float()
@@ -47,7 +49,9 @@ def disagreement(
         live, ended = expected.scores > -torch.inf, expected.finished_scores > -torch.inf
         masks = dict.fromkeys(("tokens", "parents", "history", "syntax", "atoms_left"))
         masks |= {"member_scores": live, "finished_at": ended, "finished_members": ended}
-        differing = {name: _differing_rows(getattr(found, name), getattr(expected, name), masks[name]) for name in masks}
+        differing = {
+            name: _differing_rows(getattr(found, name), getattr(expected, name), masks[name]) for name in masks
+        }
         # Rounding may swap two candidates whose scores all but agree: that can happen once, and a fault would recur.
         swaps += int(torch.stack(list(differing.values())).any(0).sum())
         if swaps > 1:

@@ -81,7 +81,9 @@ class Decoder:
         ]
         limits, formulas, beam = [row.max_steps for row in rows], [row.formula for row in rows], self.options.beam
         stepper = EnsembleStepper(self.networks, [batches[codec] for codec in self.codec_of], beam, max(limits))
-        rules, state = begin(self.vocabulary, limits, formulas, beam, len(self.networks), self.options.margin, self.device)
+        rules, state = begin(
+            self.vocabulary, limits, formulas, beam, len(self.networks), self.options.margin, self.device
+        )
         return search(stepper, self.step, rules, state, self.stride, self.repeat)
 
     @torch.inference_mode()

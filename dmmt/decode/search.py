@@ -63,12 +63,18 @@ def _hypotheses(state: BeamState) -> list[list[Hypothesis]]:
         beam = np.where(step < lengths, entries[..., 1], beam)
     columns = (tokens.tolist(), lengths.tolist(), state.finished_scores.tolist(), state.finished_members.tolist())
     return [
-        [Hypothesis(ids[:length], score, each) for ids, length, score, each in zip(*row, strict=True) if score > -np.inf]
+        [
+            Hypothesis(ids[:length], score, each)
+            for ids, length, score, each in zip(*row, strict=True)
+            if score > -np.inf
+        ]
         for row in zip(*columns, strict=True)
     ]
 
 
-def _advance(stepper: Stepper, step: BeamStep, rules: Rules, state: BeamState, horizon: int, live: Tensor | None) -> None:
+def _advance(
+    stepper: Stepper, step: BeamStep, rules: Rules, state: BeamState, horizon: int, live: Tensor | None
+) -> None:
     step(stepper.step(state.tokens, state.parents, horizon, live), rules, state)
 
 

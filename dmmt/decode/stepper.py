@@ -52,7 +52,9 @@ class EnsembleStepper:
     def __init__(self, networks: Sequence[Network], batches: Sequence[Batch], beams: int, max_steps: int) -> None:
         """A batch for each network; networks that are given the same batch object share the work on it."""
         self.networks, self.reading_of = networks, [id(batch) for batch in batches]
-        self.readings = {id(batch): _Reading(network, batch, beams) for network, batch in zip(networks, batches, strict=True)}
+        self.readings = {
+            id(batch): _Reading(network, batch, beams) for network, batch in zip(networks, batches, strict=True)
+        }
         self.beams = Beams(len(batches[0]["ion"]), beams, max_steps, networks[0].target.weight)
         self.caches: list[CachedContext] = []
         self.contexts, self.sources = [], []

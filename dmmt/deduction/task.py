@@ -85,7 +85,9 @@ class DeductionTask:
         random = np.random.default_rng([self.settings.train.seed, position])
         names = [name for name in self.settings.model.spectra if name in sample.spectra]
         kept = [name for name in names if random.random() >= data.spectrum_dropout]
-        spectra = {name: sample.spectra[name] for name in (kept if self.settings.model.has_reactants else kept or names)}
+        spectra = {
+            name: sample.spectra[name] for name in (kept if self.settings.model.has_reactants else kept or names)
+        }
         if data.augment:
             for name, spectrum in spectra.items():
                 if random.random() > _UNDISTURBED_SHARE and len(spectrum.x):

@@ -48,7 +48,9 @@ class ReactantInput(nn.Module):
         padded = functional.pad(tokens, (1, 1)) + TABLE_ROWS
         neighbours = torch.stack([padded[:, :-2], padded[:, 2:] + self.vocabulary_size], dim=2)
         rows = torch.cat([batch["r_features"], neighbours], dim=2)
-        return Memory(self.tokens(tokens) + 2 * self.features(rows.flatten(0, 1)).view(*tokens.shape, -1), tokens != PAD)
+        return Memory(
+            self.tokens(tokens) + 2 * self.features(rows.flatten(0, 1)).view(*tokens.shape, -1), tokens != PAD
+        )
 
 
 class SpectrumInput(nn.Module):

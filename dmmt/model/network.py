@@ -60,7 +60,9 @@ class CopyHead(nn.Module):
         pointers = pointers + (trust.float()[..., None] * hints.pointer).sum(2)
         tokens = source.tokens[:, None].expand_as(pointers)
         pointers = layout.pack(pointers.masked_fill(tokens == PAD, -torch.inf))
-        chosen, copied = torch.cat([logits.float(), pointers], -1).softmax(-1).split([logits.size(-1), tokens.size(-1)], -1)
+        chosen, copied = (
+            torch.cat([logits.float(), pointers], -1).softmax(-1).split([logits.size(-1), tokens.size(-1)], -1)
+        )
         return (chosen.scatter_add(-1, layout.pack(tokens), copied) + 1e-30).log()
 
 

@@ -96,4 +96,6 @@ class Tracker(nn.Module):
         angles = remaining * (self.frequencies * 1e-9)
         mass = torch.cat([angles.sin(), angles.cos(), (remaining / 100).clamp(-1, 3)], dim=-1) * known
         depth = trail.tally[..., 1:2].clamp(max=_DEPTHS - 1) == torch.arange(_DEPTHS, device=ion.device)
-        return torch.cat([mass, 2 * depth, 2 * (trail.tally[..., 2:] % 2), trail.run.amax(-1, keepdim=True) / 4], dim=-1)
+        return torch.cat(
+            [mass, 2 * depth, 2 * (trail.tally[..., 2:] % 2), trail.run.amax(-1, keepdim=True) / 4], dim=-1
+        )

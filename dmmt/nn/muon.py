@@ -1,5 +1,6 @@
 """Muon (momentum, orthogonalised) for weight matrices, and AdamW for the rest, as one optimiser."""
 
+from collections import defaultdict
 from typing import Any
 
 import torch
@@ -11,15 +12,31 @@ _ADAM_BETAS = (0.9, 0.98)
 _ADAM_EPSILON = 1e-9
 
 
-def orthogonalised(update: Tensor, steps: int = 5) -> Tensor:
-    """Newton-Schulz towards the nearest semi-orthogonal matrix. fp32 on CPU, where bf16 may be emulated."""
-    rows, columns = update.shape
-    x = (update.T if rows > columns else update).to(torch.bfloat16 if update.is_cuda else torch.float32)
-    x = x / (x.norm() + 1e-7)
-    for _ in range(steps):
-        gram = x @ x.T
-        x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=-4.7750, alpha=2.0315), x, beta=3.4445)
-    return (x.T * (rows / columns) ** 0.5 if rows > columns else x).to(update.dtype)
+def _newton_schulz(x: Tensor, steps: int = 5) -> Tensor:
+    """Push the singular values of wide matrices [n, rows, columns] towards 1.
+
+    Each step multiplies x by a polynomial of its Gram matrix, so the steps are taken on that small matrix alone.
+    """
+    x = x / (x.norm(dim=(1, 2), keepdim=True) + 1e-7)
+    gram, product = x @ x.mT, None
+    for step in range(steps):
+        factor = torch.baddbmm(gram, gram, gram, beta=-4.7750, alpha=2.0315)
+        factor.diagonal(dim1=1, dim2=2).add_(3.4445)
+        product = factor if product is None else factor @ product
+        if step < steps - 1:
+            gram = factor @ gram @ factor
+    return product @ x
+
+
+def orthogonalise_(updates: list[Tensor]) -> None:
+    """Matrices of one shape go through together, which spares a GPU thousands of launches."""
+    by_shape = defaultdict(list)
+    for update in updates:
+        by_shape[update.shape].append(update)
+    for (rows, columns), group in by_shape.items():
+        x = torch.stack(group)
+        x = _newton_schulz(x.mT).mT * (rows / columns) ** 0.5 if rows > columns else _newton_schulz(x)
+        torch._foreach_copy_(group, x.unbind())
 
 
 class MuonAdam(torch.optim.Optimizer):
@@ -48,24 +65,26 @@ class MuonAdam(torch.optim.Optimizer):
             state.update({name: torch.zeros_like(parameter) for name in ("mean", "square")[: 1 if muon else 2]})
         return state
 
-    def orthogonalise(self, parameter: Tensor, update: Tensor) -> Tensor:
-        return orthogonalised(update)
+    def orthogonalise_(self, parameters: list[Tensor], updates: list[Tensor]) -> None:
+        orthogonalise_(updates)
 
     @torch.no_grad()
     def step(self) -> None:  # type: ignore[override]
         for group in self.param_groups:
             parameters = [parameter for parameter in group["params"] if parameter.grad is not None]
             states = [self.moments(parameter, group["muon"]) for parameter in parameters]
-            if group["muon"]:
-                for parameter, state in zip(parameters, states, strict=True):
-                    state["mean"].lerp_(parameter.grad, 1 - _MOMENTUM)
-                    update = self.orthogonalise(parameter, parameter.grad.lerp(state["mean"], _MOMENTUM))
-                    parameter.mul_(1 - group["lr"] * group["weight_decay"]).add_(update, alpha=-group["lr"])
+            gradients, means = [parameter.grad for parameter in parameters], [state["mean"] for state in states]
+            if parameters and group["muon"]:
+                torch._foreach_lerp_(means, gradients, 1 - _MOMENTUM)
+                updates = list(torch._foreach_lerp(gradients, means, _MOMENTUM))
+                self.orthogonalise_(parameters, updates)
+                torch._foreach_mul_(parameters, 1 - group["lr"] * group["weight_decay"])
+                torch._foreach_add_(parameters, updates, alpha=-group["lr"])
             elif parameters:
                 adamw(
                     parameters,
-                    [parameter.grad for parameter in parameters],
-                    [state["mean"] for state in states],
+                    gradients,
+                    means,
                     [state["square"] for state in states],
                     [],
                     [torch.full((), self.step_number - 1.0, device=parameter.device) for parameter in parameters],

@@ -132,7 +132,9 @@ def _default_processes(job: _Job) -> int:
     gpus = torch.cuda.device_count()
     most = max(gpus, min(usable_cores(), gpus * _RANKS_PER_GPU)) if gpus else usable_cores()
     rows_each = 2 * _CHUNK_ROWS["cuda" if gpus else "cpu"]  # fewer do not repay a process's start-up
-    return max(1, sum(1 for _ in islice(job.queries, min(most * rows_each, job.limit or most * rows_each))) // rows_each)
+    return max(
+        1, sum(1 for _ in islice(job.queries, min(most * rows_each, job.limit or most * rows_each))) // rows_each
+    )
 
 
 def score(

@@ -44,7 +44,9 @@ class Predictor:
         self, models: Sequence[Path], options: DecodeOptions = DecodeOptions(), device: torch.device | None = None
     ) -> None:
         self.models = [load_model(path) for path in models]
-        default = torch.device("cuda", torch.cuda.current_device()) if torch.cuda.is_available() else torch.device("cpu")
+        default = (
+            torch.device("cuda", torch.cuda.current_device()) if torch.cuda.is_available() else torch.device("cpu")
+        )
         self.decoder = Decoder(self.models, options, device or default)
         self.stereo = all(model.network.config.stereo for model in self.models)
 

@@ -10,7 +10,15 @@ from dmmt.spectra import ms
 from dmmt.spectra.spectrum import Kind, Spectrum, normalised, resampled
 
 _HEAD = np.dtype(
-    [("points", "u4"), ("is_trace", "?"), ("first", "f8"), ("step", "f8"), ("scale", "f4"), ("low", "f4"), ("high", "f4")]
+    [
+        ("points", "u4"),
+        ("is_trace", "?"),
+        ("first", "f8"),
+        ("step", "f8"),
+        ("scale", "f4"),
+        ("low", "f4"),
+        ("high", "f4"),
+    ]
 )
 _POSITION_STEP = 2.0**-10  # rounding to a power of two leaves trailing zero bits, which compress away
 

@@ -23,7 +23,9 @@ _FORMAT = ("shard set", 1)
 def write_manifest(folder: Path, entries: Sequence[ShardEntry], buckets: int, facts: dict[str, Any]) -> None:
     """Written last: a folder with a manifest is complete."""
     counts = {
-        split: {kind: sum(getattr(entry, kind) for entry in entries if entry.split == split) for kind in ("real", "null")}
+        split: {
+            kind: sum(getattr(entry, kind) for entry in entries if entry.split == split) for kind in ("real", "null")
+        }
         for split in SPLITS
     }
     missing: Counter[str] = Counter()

@@ -45,6 +45,8 @@ def _log_isotope_transforms() -> Tensor:
 
 
 def isotope_patterns(formulas: Tensor) -> Tensor:
+    if not len(formulas):  # the FFT refuses an empty batch
+        return formulas.new_zeros(0, _PATTERN)
     transforms = (formulas[:, :-1].to(torch.complex64) @ _log_isotope_transforms()).exp()
     return torch.fft.irfft(transforms, _PATTERN).roll(_BELOW, dims=1).clamp(min=0)
 
@@ -112,7 +114,11 @@ class MassSimulator(Simulator):
         every, after_loss = torch.arange(len(graphs)), mass[:, None] - torch.arange(_LOSSES)
         add(every, after_loss, keeps_isotopes, isotope_patterns(formulas))
         add(every, after_loss[:, 12:], loses_isotopes[:, 12:])
-        add(every, torch.arange(_SMALL_IONS).expand(len(graphs), -1), small * (torch.arange(_SMALL_IONS) < after_loss[:, 11:12]))
+        add(
+            every,
+            torch.arange(_SMALL_IONS).expand(len(graphs), -1),
+            small * (torch.arange(_SMALL_IONS) < after_loss[:, 11:12]),
+        )
 
         earlier, later, end = _cleavages(graphs)
         running = functional.pad(atom_formulas.cumsum(0), (0, 0, 1, 0))

@@ -7,7 +7,7 @@ from rdkit import Chem
 
 from dmmt.chem.molecules import parse
 from dmmt.files.errors import UserError
-from dmmt.smiles.graph import Graph, graph_of
+from dmmt.smiles.graph import DATIVE_BOND, Graph, graph_of
 
 ELEMENTS = ("H", "B", "C", "N", "O", "F", "Si", "P", "S", "Cl", "Se", "Br", "I")
 MAX_ATOMS = 150
@@ -56,7 +56,7 @@ def structure_of(smiles: str) -> Structure:
         for index, atom in enumerate(graph.atoms)
     ]
     edges = [
-        (index, other, order + 5 * ((index, other) in ring_bonds))
+        (index, other, (1 if order == DATIVE_BOND else order) + 5 * ((index, other) in ring_bonds))
         for index, around in enumerate(graph.bonds)
         for other, order in around
     ]

@@ -53,7 +53,9 @@ def role_of(token: str) -> Role:
         return Role.ATOM
     if (label := ring_label(token)) is not None:
         return Role.RING if label <= MAX_RING_LABEL else Role.NEVER
-    return Role.BOND if token in BOND_ORDERS else {"(": Role.OPEN, ")": Role.CLOSE, ".": Role.DOT}.get(token, Role.NEVER)
+    return (
+        Role.BOND if token in BOND_ORDERS else {"(": Role.OPEN, ")": Role.CLOSE, ".": Role.DOT}.get(token, Role.NEVER)
+    )
 
 
 def roles(vocabulary: Vocabulary) -> list[Role]:

@@ -8,8 +8,10 @@ from typing import NamedTuple
 
 from dmmt.smiles.tokens import tokenize
 
-AROMATIC_BOND = 4
-BOND_ORDERS = {"-": 1, "/": 1, "\\": 1, "->": 1, "<-": 1, "~": 1, "=": 2, "#": 3, ":": AROMATIC_BOND}
+AROMATIC_BOND, DATIVE_BOND = 4, 5
+_VALENCE_USED = (0, 1, 2, 3, 1, 0)  # by bond order
+BOND_ORDERS = {"-": 1, "/": 1, "\\": 1, "~": 1, "=": 2, "#": 3, ":": AROMATIC_BOND}
+BOND_ORDERS |= {"->": DATIVE_BOND, "<-": DATIVE_BOND}
 # Of the commonest isotope. Other elements count as 0: they are found in reagents, whose mass decides nothing.
 NOMINAL_MASS = {
     "H": 1, "Li": 7, "B": 11, "C": 12, "N": 14, "O": 16, "F": 19, "Na": 23, "Mg": 24, "Si": 28, "P": 31, "S": 32,
@@ -126,7 +128,7 @@ def graph_of(smiles: str) -> Graph:
         order = BOND_ORDERS.get(token, 0)
 
     hydrogens = [
-        _implicit_hydrogens(atom, sum([bond % AROMATIC_BOND or 1 for _, bond in around]))
+        _implicit_hydrogens(atom, sum([_VALENCE_USED[bond] for _, bond in around]))
         for atom, around in zip(atoms, bonds, strict=True)
     ]
     own = [_atom_hash(atom, count, len(around)) for atom, count, around in zip(atoms, hydrogens, bonds, strict=True)]

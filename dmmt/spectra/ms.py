@@ -36,7 +36,7 @@ def heaviest_ion(spectrum: Spectrum) -> int:
     ion = int(cluster[intensity[cluster].argmax()])
     if ion + 1 in cluster and intensity[ion + 1] > (0.3 + 0.0008 * ion) * intensity[ion]:
         ion += 1  # too strong for carbon-13: the tallest peak is M-1
-    while ion - 2 in cluster and intensity[ion - 2] > 0.42 * intensity[ion]:
+    while ion >= max(cluster[0], 3) and intensity[ion - 2] > 0.42 * intensity[ion]:
         ion -= 2  # the tallest peak holds a heavy halogen isotope
     return ion
 

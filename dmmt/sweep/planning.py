@@ -52,7 +52,9 @@ def problems(out: Path, cluster: str, needed_bytes: int, site: Path | None) -> l
     if (free := shutil.disk_usage(existing).free) < needed_bytes:
         found.append(f"the sweep may need {needed_bytes / 1e9:.1f} GB, and {existing} has {free / 1e9:.1f} GB free")
     if cluster == "slurm":
-        found += [f"{command} is not on the PATH" for command in ("sbatch", "srun", "squeue") if not shutil.which(command)]
+        found += [
+            f"{command} is not on the PATH" for command in ("sbatch", "srun", "squeue") if not shutil.which(command)
+        ]
         if not site:
             found.append("there is no site file, so Slurm's defaults apply; `dmmt init-slurm` writes one")
     return found

@@ -45,14 +45,23 @@ def gather(out: Path) -> dict[str, Any]:
     keys, groups = [name for name in shown if name != "seed"], defaultdict(list)
     for run in runs:
         groups["seeds" if run["settings"] else run["run"], *map(run["settings"].get, keys)].append(run)
-    header = ["of", *keys, "runs", "spectra", *(f"{measure}_{what}" for measure in _MEASURES for what in ("mean", "std"))]
+    header = [
+        "of",
+        *keys,
+        "runs",
+        "spectra",
+        *(f"{measure}_{what}" for measure in _MEASURES for what in ("mean", "std")),
+    ]
     summary = [
         [*key, len(group), group[0]["spectra"], *(value for measure in _MEASURES for value in _spread(group, measure))]
         for key, group in groups.items()
     ]
     write_table(out / "summary.csv", header, summary)
 
-    records, files = [dict(zip(header, row, strict=True)) for row in summary], [out / "results.csv", out / "summary.csv"]
+    records, files = (
+        [dict(zip(header, row, strict=True)) for row in summary],
+        [out / "results.csv", out / "summary.csv"],
+    )
     if "train_share" in axes:
         from dmmt.report.plots import plot_learning_curves
 

@@ -35,7 +35,9 @@ def _run_here(jobs: list[Job], shards: Path, out: Path) -> dict[str, str]:
     return failures
 
 
-def _submit(jobs: list[Job], active: set[str], ledger: Ledger, shards: Path, out: Path, settings: dict[str, Any]) -> None:
+def _submit(
+    jobs: list[Job], active: set[str], ledger: Ledger, shards: Path, out: Path, settings: dict[str, Any]
+) -> None:
     runs = [job for job in jobs if not job.members]
     for group in filter(None, [runs, *([job] for job in jobs if job.members)]):
         after = [ledger.slurm_ids[name] for name in group[0].members if name in active and name in ledger.slurm_ids]
@@ -57,7 +59,9 @@ def run_sweep(
 
     def plan() -> tuple[Ledger, list[Job]]:
         earlier = Ledger.read(out)
-        require(earlier.shards in ("", shard_set.fingerprint), f"{out} is a sweep over other shards; give another --out")
+        require(
+            earlier.shards in ("", shard_set.fingerprint), f"{out} is a sweep over other shards; give another --out"
+        )
         ledger = Ledger(shard_set.fingerprint, jobs, earlier.slurm_ids)
         starting, result["jobs"] = _to_start(ledger, out)
         result["started"] = [job.name for job in starting]
@@ -72,5 +76,7 @@ def run_sweep(
         ledger.write(out)
         if cluster == "local":
             return result | {"failed": _run_here(starting, shards, out)}
-        _submit(starting, {name for name, state in result["jobs"].items() if state in ACTIVE}, ledger, shards, out, settings)
+        _submit(
+            starting, {name for name, state in result["jobs"].items() if state in ACTIVE}, ledger, shards, out, settings
+        )
     return result | {"slurm_ids": {job.name: ledger.slurm_ids[job.name] for job in starting}}

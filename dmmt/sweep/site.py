@@ -24,7 +24,9 @@ def find_site(given: Path | None) -> Path | None:
 
 def sbatch_options(site: Path | None) -> dict[str, str]:
     """The SBATCH_ variables of the environment and of the site file, which is read here and not run."""
-    variables = {name.removeprefix("SBATCH_"): value for name, value in os.environ.items() if name.startswith("SBATCH_")}
+    variables = {
+        name.removeprefix("SBATCH_"): value for name, value in os.environ.items() if name.startswith("SBATCH_")
+    }
     for number, line in enumerate(read_lines(site) if site else (), 1):
         if match := _ASSIGNMENT.match(line):
             try:
@@ -48,7 +50,9 @@ def write_templates(folder: Path, account: str | None = None, partition: str | N
         if template.name == _DEFAULT.name:
             for name, value in (("ACCOUNT", account), ("PARTITION", partition)):
                 if value:
-                    text = text.replace(f"# export SBATCH_{name}=my-{name.lower()}", f"export SBATCH_{name}={shlex.quote(value)}")
+                    text = text.replace(
+                        f"# export SBATCH_{name}=my-{name.lower()}", f"export SBATCH_{name}={shlex.quote(value)}"
+                    )
             here = shlex.quote(str(Path(sys.executable).parent))
             text = text.replace("# source /path/to/venv/bin/activate", f"export PATH={here}:$PATH")
         write_text(path, text)

@@ -66,7 +66,9 @@ def sbatch_text(out: Path, settings: dict[str, Any], count: int) -> str:
     return _make_sbatch_string(command, out / LOGS, map_count=count if count > 1 else None, **settings)
 
 
-def submit(jobs: Sequence[Job], shards: Path, out: Path, settings: dict[str, Any], after: Sequence[str] = ()) -> list[str]:
+def submit(
+    jobs: Sequence[Job], shards: Path, out: Path, settings: dict[str, Any], after: Sequence[str] = ()
+) -> list[str]:
     """One array, which starts once the jobs `after` have ended. Returns Slurm's id for each job."""
     executor = submitit.SlurmExecutor(out / LOGS)
     executor.update_parameters(**settings, dependency=f"afterany:{':'.join(after)}" if after else None)

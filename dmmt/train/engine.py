@@ -45,7 +45,9 @@ def _deepspeed(world: World) -> Any:
 
 
 class Engine:
-    def __init__(self, task: Task, config: TrainConfig, world: World, saved: Mapping[str, Tensor] | None = None) -> None:
+    def __init__(
+        self, task: Task, config: TrainConfig, world: World, saved: Mapping[str, Tensor] | None = None
+    ) -> None:
         require(config.batch >= world.size, f"a batch of {config.batch} is too small for {world.size} ranks")
         self.world, self.seed = world, config.seed
         self.micro_batch = config.micro_batch or task.micro_batch(world.device)

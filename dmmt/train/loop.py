@@ -77,7 +77,9 @@ class _Run:
         total, count = world.sum(totals)
         value = total / count if count else None
         if value is not None:
-            require(math.isfinite(value), f"the validation loss is {value} at step {at.step}. {self.checkpoints.fallback()}")
+            require(
+                math.isfinite(value), f"the validation loss is {value} at step {at.step}. {self.checkpoints.fallback()}"
+            )
             improved = at.lowest_validation is None or value < at.lowest_validation
             at.lowest_validation = value if improved else at.lowest_validation
             at.stale_validations = 0 if improved else at.stale_validations + 1

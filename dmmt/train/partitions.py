@@ -8,7 +8,7 @@ import torch
 import torch.distributed as dist
 from torch import Tensor, nn
 
-from dmmt.nn.muon import MuonAdam, orthogonalised
+from dmmt.nn.muon import MuonAdam, orthogonalise_
 
 
 @dataclass(frozen=True)
@@ -68,18 +68,16 @@ class PartitionedOptimiser(MuonAdam):
         dist.all_reduce(cut)
         self.is_cut = {fragment.name: bool(count) for fragment, count in zip(self.fragments, cut, strict=True)}
 
-    def orthogonalise(self, parameter: Tensor, update: Tensor) -> Tensor:
+    def orthogonalise_(self, parameters: list[Tensor], updates: list[Tensor]) -> None:
         """A matrix that lies on one rank is that rank's work alone; those that are cut are put together first."""
-        if not self.partitioned:
-            return orthogonalised(update)
-        fragments = [fragment for fragment in self.fragments if fragment.flat is parameter]
-        cut = [(fragment, fragment.of(update)) for fragment in fragments if self.is_cut[fragment.name]]
-        wholes = dict(zip([fragment.name for fragment, _ in cut], _assembled(cut), strict=True)) if cut else {}
-        for fragment in fragments:
-            if fragment.size:
-                whole = wholes[fragment.name] if fragment.name in wholes else fragment.of(update).view(fragment.shape)
-                fragment.of(update).copy_(orthogonalised(whole).flatten()[fragment.within_parameter])
-        return update
+        update_of = dict(zip(parameters, updates, strict=True))
+        parts = [(one, one.of(update_of[one.flat])) for one in self.fragments if one.flat in update_of]
+        own = [part.view(one.shape) for one, part in parts if one.size == one.shape.numel()]
+        cut = [(one, part) for one, part in parts if self.is_cut[one.name]]
+        shared = [(*pair, whole) for pair, whole in zip(cut, _assembled(cut) if cut else (), strict=True) if pair[0].size]
+        orthogonalise_(own + [whole for _, _, whole in shared])
+        for one, part, whole in shared:
+            part.copy_(whole.flatten()[one.within_parameter])
 
     def whole(self, key: str) -> dict[str, Tensor]:
         """The `weight`, `mean` or `square` of each parameter that has one, on the CPU. All ranks must call it."""

@@ -27,7 +27,9 @@ def test_the_key_is_fixed_and_joins_stereoisomers_and_tautomers():
     assert molecule_key("O=c1cccc[nH]1") == molecule_key("Oc1ccccn1")
 
 
-@pytest.mark.parametrize("line", ["CCO.O>N>CC=O", "CCO . O > N > CC=O name", '7;"CCO.O>N>CC=O";85', "x\tCCO.O>N>CC=O |f:0.1|"])
+@pytest.mark.parametrize(
+    "line", ["CCO.O>N>CC=O", "CCO . O > N > CC=O name", '7;"CCO.O>N>CC=O";85', "x\tCCO.O>N>CC=O |f:0.1|"]
+)
 def test_lines(line, tmp_path):
     (tmp_path / "r.txt").write_text(f"\n{line}\r\n")
     assert [(row.line, row.value) for row in read_reactions(tmp_path / "r.txt")] == [(2, "CCO.O>N>CC=O")]

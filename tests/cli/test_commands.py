@@ -9,7 +9,10 @@ from dmmt.files.settings import field_names
 from tests.helpers import ROOT, finish, start
 
 
-@pytest.mark.parametrize(("module", "heavy"), [("dmmt.cli.main", "torch"), ("dmmt.sweep.status", "torch"), ("dmmt.deduction.training", "rdkit")])
+@pytest.mark.parametrize(
+    ("module", "heavy"),
+    [("dmmt.cli.main", "torch"), ("dmmt.sweep.status", "torch"), ("dmmt.deduction.training", "rdkit")],
+)
 def test_imports_stay_light(module, heavy):
     assert finish(start(sys.executable, "-c", f"import sys, {module}; print('{heavy}' in sys.modules)"))[0] == "False\n"
 

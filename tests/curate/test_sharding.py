@@ -38,9 +38,19 @@ def reactions(tmp_path):
 
 
 def test_curation(cli, reactions, tmp_path):
-    result = cli("shard", reactions, "--out", tmp_path / "s", "--max-heavy-atoms", 30, "--set", "max_nulls_per_target=1")
+    result = cli(
+        "shard", reactions, "--out", tmp_path / "s", "--max-heavy-atoms", 30, "--set", "max_nulls_per_target=1"
+    )
     rejects = {int(row["line"]): row["reason"] for row in read_csv(tmp_path / "s/rejects.csv")}
-    reasons = ["duplicate", "invalid_smiles", "not_a_reaction", "element", "too_large", "no_product", "several_products"]
+    reasons = [
+        "duplicate",
+        "invalid_smiles",
+        "not_a_reaction",
+        "element",
+        "too_large",
+        "no_product",
+        "several_products",
+    ]
     assert rejects == dict(zip([2, 4, 5, 6, 7, 8, 9], reasons, strict=True))
     assert result["skipped"] == dict.fromkeys(reasons, 1)
     assert result["nulls_dropped"] == {"is_a_product": 1, "over_the_cap": 1}
@@ -53,7 +63,16 @@ def test_curation(cli, reactions, tmp_path):
 
 
 def test_the_papers_recipe_and_stereo(cli, reactions, tmp_path):
-    result = cli("shard", reactions, "--out", tmp_path / "s", "--config", ROOT / "data_shards/paper.toml", "--set", "keep_stereo=true")
+    result = cli(
+        "shard",
+        reactions,
+        "--out",
+        tmp_path / "s",
+        "--config",
+        ROOT / "data_shards/paper.toml",
+        "--set",
+        "keep_stereo=true",
+    )
     assert result["skipped"]["element"] == 2
     targets = [sample.target for sample in everything(tmp_path / "s")]
     assert targets.count("CC(=O)Cl") == 2
@@ -105,10 +124,14 @@ def test_own_spectra_leave_gaps_unless_simulation_is_asked_for(cli, reactions, t
 def test_the_authors_pickle_is_read_without_running_code(cli, reactions, tmp_path):
     intensity = np.zeros(999)
     intensity[105] = 7
-    (tmp_path / "good.pkl").write_bytes(pickle.dumps({"ms": {"c1ccccc1CN": intensity}, "ir": {"c1ccccc1CN": [1] * 900}}))
+    (tmp_path / "good.pkl").write_bytes(
+        pickle.dumps({"ms": {"c1ccccc1CN": intensity}, "ir": {"c1ccccc1CN": [1] * 900}})
+    )
     cli("shard", reactions, "--out", tmp_path / "a", "--spectra", tmp_path / "good.pkl")
     (amine,) = [sample for sample in everything(tmp_path / "a") if sample.spectra]
     assert amine.spectra["ms"].x.tolist() == [106]
     (tmp_path / "bad.pkl").write_bytes(pickle.dumps({"ms": Trap(tmp_path / "ran")}))
-    assert "mkdir" in cli("shard", reactions, "--out", tmp_path / "b", "--spectra", tmp_path / "bad.pkl", code=1)["error"]
+    assert (
+        "mkdir" in cli("shard", reactions, "--out", tmp_path / "b", "--spectra", tmp_path / "bad.pkl", code=1)["error"]
+    )
     assert not (tmp_path / "ran").exists()

@@ -111,17 +111,18 @@ def test_whole_decode(fused, preset, samples):
         assert [ours.score, *ours.member_scores] == pytest.approx([theirs.score, *theirs.member_scores], abs=1e-3)
 
 
-@pytest.mark.parametrize(
-    ("right", "wrong"),
-    [
-        ("__syncthreads();\n\n    // Write the new", "\n    // Write the new"),
-        ("syntax[OPEN_RINGS] != 0", "false"),
-        ("rank += key_of(pooled_score[other], other) < own", "rank += key_of(pooled_score[other], -other) < key_of(pooled_score[thread], -thread)"),
-    ],
-    ids=["barrier", "constraint", "ties"],
-)
-def test_the_check_catches_a_faulty_kernel(right, wrong, tmp_path):
+FAULTS = {
+    "barrier": {"__syncthreads();\n\n    // Write the new": "\n    // Write the new"},
+    "constraint": {"syntax[OPEN_RINGS] != 0": "false"},
+    "ties": {"static_cast<unsigned>(index)": "~static_cast<unsigned>(index)", "(chosen[place] &": "(~chosen[place] &"},
+}
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_the_check_catches_a_faulty_kernel(fault, tmp_path):
     source = kernels.SOURCE.read_text()
-    assert right in source
+    for right, wrong in FAULTS[fault].items():
+        assert right in source
+        source = source.replace(right, wrong)
     with pytest.raises(UserError, match="--beam-step torch"):
-        kernels.checked(on_cpu(source.replace(right, wrong), tmp_path), CPU)
+        kernels.checked(on_cpu(source, tmp_path), CPU)

@@ -57,7 +57,9 @@ def plain_beam_search(models, sample, beam, steps):
         candidates = []
         for score, tokens in live:
             prefix = torch.tensor([[START, *tokens]])
-            each = [model.network(batch, prefix)[0, -1].softmax(-1) for model, batch in zip(models, batches, strict=True)]
+            each = [
+                model.network(batch, prefix)[0, -1].softmax(-1) for model, batch in zip(models, batches, strict=True)
+            ]
             log_probabilities = torch.stack(each).mean(0).log().tolist()
             text = "".join(SHAPES[token] for token in tokens)
             if is_prefix(text, complete=True):
@@ -114,7 +116,9 @@ class Noise:
 @given(st.integers(0, 10_000), st.integers(1, 8))
 def test_whatever_the_logits_the_text_is_well_formed_and_fits_the_formula(seed, beam):
     rules, state = begin(VOCABULARY, [16] * 2, [None, {"C": 4, "O": 1, "H": 8}], beam, 1, math.inf, CPU)
-    free, constrained = ([VOCABULARY.decode(one.tokens) for one in row] for row in search(Noise(seed), beam_step, rules, state))
+    free, constrained = (
+        [VOCABULARY.decode(one.tokens) for one in row] for row in search(Noise(seed), beam_step, rules, state)
+    )
     assert all(is_prefix("".join(map(shape_of, tokenize(text))), complete=True) for text in free + constrained)
     for text in constrained:
         if mol := Chem.MolFromSmiles(text, sanitize=False):
@@ -141,7 +145,9 @@ class Recording(TorchDispatchMode):
                 operation(*arguments, **options)
             elif not operation.is_view:
                 new = operation(*arguments, **options)
-                for old_part, new_part in zip(*(x if isinstance(x, tuple | list) else [x] for x in (result, new)), strict=True):
+                for old_part, new_part in zip(
+                    *(x if isinstance(x, tuple | list) else [x] for x in (result, new)), strict=True
+                ):
                     old_part.copy_(new_part)
 
 

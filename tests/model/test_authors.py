@@ -57,7 +57,12 @@ def test_their_splits_and_null_labels_are_kept_and_any_preset_trains(cli, tmp_pa
     result = cli("convert", tmp_path, "--out", tmp_path / "shards")
     assert [list(result["counts"][split].values()) for split in ("train", "valid", "test")] == [[4, 4], [4, 0], [0, 0]]
     assert result["skipped"] == {"unreadable": 1}
-    assert cli("train", tmp_path / "shards", "--out", tmp_path / "run", "--preset", "small", "--steps", 2, "--batch", 4)["steps"] == 2
+    assert (
+        cli("train", tmp_path / "shards", "--out", tmp_path / "run", "--preset", "small", "--steps", 2, "--batch", 4)[
+            "steps"
+        ]
+        == 2
+    )
 
 
 def test_paper_matches_stock_torch_layers(samples):

@@ -27,7 +27,9 @@ def test_every_weight_gets_a_gradient_even_with_no_spectra(preset, inputs, sampl
     """ZeRO hangs if ranks differ in which weights they use."""
     model = random_model(preset, inputs=inputs)
     sample = replace(samples[0], spectra={})
-    model.network.summed_loss(collate([model.codec.encode(sample) | {"target": model.codec.encode_target(sample)}])).backward()
+    model.network.summed_loss(
+        collate([model.codec.encode(sample) | {"target": model.codec.encode_target(sample)}])
+    ).backward()
     assert all(p.grad is not None and p.grad.isfinite().all() for p in model.network.parameters())
 
 

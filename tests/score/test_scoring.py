@@ -31,11 +31,19 @@ def test_shards(cli, shards, trained, samples, tmp_path):
     assert [(row["id"], row["target"]) for row in rows] == [(sample.id, sample.target) for sample in samples]
     ranked = [[row[f"smiles_{rank}"] for rank in range(1, 6) if row[f"smiles_{rank}"]] for row in rows]
     assert all([canonical(smiles).smiles for smiles in dict.fromkeys(one)] == one for one in ranked)
-    hits = [(sample.is_null, sample.target in one[:1], sample.target in one) for sample, one in zip(samples, ranked, strict=True)]
+    hits = [
+        (sample.is_null, sample.target in one[:1], sample.target in one)
+        for sample, one in zip(samples, ranked, strict=True)
+    ]
     assert result["top5"] == sum(hit[2] for hit in hits) / len(hits) > 0.3
     assert result["null"]["top1"] == sum(hit[1] for hit in hits if hit[0]) / sum(hit[0] for hit in hits)
     assert (result["seen"]["rows"], result["unseen"]["rows"]) == (0, len(samples))
-    assert cli("score", shards, "--model", trained, "--out", tmp_path / "t.csv", "--split", "train", "--limit", 9)["seen"]["rows"] == 9
+    assert (
+        cli("score", shards, "--model", trained, "--out", tmp_path / "t.csv", "--split", "train", "--limit", 9)["seen"][
+            "rows"
+        ]
+        == 9
+    )
     assert not list(tmp_path.glob(".*"))
 
 
@@ -53,7 +61,12 @@ def test_a_table_gives_a_row_for_every_row(cli, trained, tmp_path):
 
 def test_a_known_formula_holds_for_every_candidate(cli, shards, trained, tmp_path):
     cli("score", shards, "--model", trained, "--out", tmp_path / "out.csv", "--known-formula", "--limit", 30)
-    pairs = [(row["target"], row[f"smiles_{n}"]) for row in read_csv(tmp_path / "out.csv") for n in (1, 2, 3) if row[f"smiles_{n}"]]
+    pairs = [
+        (row["target"], row[f"smiles_{n}"])
+        for row in read_csv(tmp_path / "out.csv")
+        for n in (1, 2, 3)
+        if row[f"smiles_{n}"]
+    ]
     assert len(pairs) > 10
     assert all(formula_of(target) == formula_of(smiles) for target, smiles in pairs)
 
@@ -69,7 +82,15 @@ def test_spellings_of_one_molecule_are_merged(trained):
 
 def test_ensembles(cli, shards, trained, tmp_path):
     def scored(*models):
-        cli("score", shards, *(word for m in models for word in ("--model", m)), "--out", tmp_path / "out.csv", "--limit", 12)
+        cli(
+            "score",
+            shards,
+            *(word for m in models for word in ("--model", m)),
+            "--out",
+            tmp_path / "out.csv",
+            "--limit",
+            12,
+        )
         return [row for row in read_csv(tmp_path / "out.csv") if row["smiles_1"]]
 
     for alone, twice in zip(scored(trained), scored(trained, trained), strict=True):
@@ -79,7 +100,9 @@ def test_ensembles(cli, shards, trained, tmp_path):
     random_model(max_target_tokens=60).save(tmp_path / "random")
     assert any(row["member_1_choice"] != row["member_2_choice"] for row in scored(trained, tmp_path / "random"))
     other = random_model()
-    SavedModel(other.network, Vocabulary([*other.vocabulary.tokens[:-3], "[U]", "<", "$"]), None).save(tmp_path / "other")
+    SavedModel(other.network, Vocabulary([*other.vocabulary.tokens[:-3], "[U]", "<", "$"]), None).save(
+        tmp_path / "other"
+    )
     error = cli("score", shards, "--model", trained, "--model", tmp_path / "other", "--out", tmp_path / "x.csv", code=1)
     assert "vocabularies" in error["error"]
 
@@ -94,6 +117,8 @@ def test_a_killed_run_goes_on_where_it_stopped_on_other_ranks(cli, shards, train
     process.communicate()
     assert not (tmp_path / "out.csv").exists()
     shutil.copytree(tmp_path / ".out.csv.parts", tmp_path / ".other.csv.parts")
-    assert '"resumed_rows": 512' in finish(start(*DMMT, *arguments, tmp_path / "out.csv", "--processes", 2, "--json"))[0]
+    assert (
+        '"resumed_rows": 512' in finish(start(*DMMT, *arguments, tmp_path / "out.csv", "--processes", 2, "--json"))[0]
+    )
     assert cli(*arguments, tmp_path / "other.csv", "--limit", 2000, "--processes", 1)["resumed_rows"] == 0
     assert (tmp_path / "out.csv").read_text() == (tmp_path / "other.csv").read_text()

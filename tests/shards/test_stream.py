@@ -27,7 +27,10 @@ def many_shards(tmp_path_factory):
     folder, entries = tmp_path_factory.mktemp("many"), []
     for bucket in range(11):
         writer = ShardWriter("train", bucket)
-        rows = [Sample(f"{bucket}/{n}", "C" * (1 + 7 * n % 90), "", "O", "O", bucket, n % 3 == 0) for n in range(5 + 6 * bucket)]
+        rows = [
+            Sample(f"{bucket}/{n}", "C" * (1 + 7 * n % 90), "", "O", "O", bucket, n % 3 == 0)
+            for n in range(5 + 6 * bucket)
+        ]
         writer.add("O", bucket, {}, rows)
         entries.append(writer.write(folder))
     write_manifest(folder, entries, 11, {})

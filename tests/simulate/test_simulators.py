@@ -36,7 +36,9 @@ def test_a_molecule_does_not_depend_on_its_batch():
 
 
 @needs_data
-@pytest.mark.parametrize(("kind", "figure", "low", "high"), [("ms", "cosine", 0.78, 1), ("nmr", "mean_error_ppm", 0, 0.25)])
+@pytest.mark.parametrize(
+    ("kind", "figure", "low", "high"), [("ms", "cosine", 0.78, 1), ("nmr", "mean_error_ppm", 0, 0.25)]
+)
 def test_accuracy_on_measured_spectra_of_unseen_molecules(kind, figure, low, high):
     simulator = Simulators().networks[kind]
     examples, _ = read_examples(simulator, SHARED / "data/spectra", SHARED)

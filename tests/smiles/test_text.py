@@ -23,7 +23,8 @@ def assert_graph_is_rdkits(smiles):
 
 
 @pytest.mark.parametrize(
-    "smiles", ["O=c1cc[nH]c(=O)n1C", "CS(=O)(=O)[O-]", "[2H]C([2H])=C/C", "C%10CC%10", "C=1CC1", "N->[Pt]", "c1cc[se]c1"]
+    "smiles",
+    ["O=c1cc[nH]c(=O)n1C", "CS(=O)(=O)[O-]", "[2H]C([2H])=C/C", "C%10CC%10", "C=1CC1", "N->[Pt]", "c1cc[se]c1"],
 )
 def test_graph(smiles):
     assert_graph_is_rdkits(smiles)

@@ -18,7 +18,10 @@ SETTINGS = TINY | {"steps": 100, "checkpoint_steps": 10, "max_target_tokens": 48
 
 def unprivileged_user_can_run_python():
     try:
-        return os.geteuid() or not subprocess.run([sys.executable, "-c", "import typer"], user="nobody", cwd="/").returncode
+        return (
+            os.geteuid()
+            or not subprocess.run([sys.executable, "-c", "import typer"], user="nobody", cwd="/").returncode
+        )
     except PermissionError:
         return False
 
@@ -72,7 +75,10 @@ def test_a_learning_curve_survives_them_too(cluster):
     settings = "\n".join(f"{key} = {json.dumps(value)}" for key, value in SETTINGS.items())
     resources = "[slurm]\nnodes = 2\ncpus_per_task = 4\n[score]\nlimit = 10"
     (cluster.home / "curve.toml").write_text(f"[settings]\n{settings}\n[axes]\ntrain_share = [0.5, 1.0]\n{resources}")
-    out, command = cluster.home / "curve", ["dmmt", "sweep", "curve.toml", "--shards", "shards", "--out", "curve", "--json"]
+    out, command = (
+        cluster.home / "curve",
+        ["dmmt", "sweep", "curve.toml", "--shards", "shards", "--out", "curve", "--json"],
+    )
     ids = json.loads(cluster.run("srun", "--ntasks=1", *command))["slurm_ids"]  # from inside an allocation
     advanced(out / "train_share=0.5")
     cluster.run("scancel", "--signal=TERM", ids["train_share=0.5"])

@@ -29,15 +29,29 @@ def test_the_site_file_reaches_the_sbatch_text_as_text(cli, shards, tmp_path):
     for line in ("--account='lab 7; touch x'", "--partition=gpu", "--gpus-per-node=a100:4", "--ntasks-per-node=4"):
         assert f"#SBATCH {line}\n" in text
     assert "--time" not in text and "wckey" not in text
-    sourced = subprocess.run(["bash", "-c", 'source "$0"; echo "$SBATCH_ACCOUNT"', site], capture_output=True, text=True)
+    sourced = subprocess.run(
+        ["bash", "-c", 'source "$0"; echo "$SBATCH_ACCOUNT"', site], capture_output=True, text=True
+    )
     assert sourced.stdout == "lab 7; touch x\n"
     assert "did you mean 'steps'" in cli(*command, "--set", "stepz=1", code=1)["error"]
 
 
 def test_a_local_sweep_runs_only_what_is_left(cli, shards, tmp_path):
-    (tmp_path / "sweep.toml").write_text("ensemble = true\n[axes]\ntrain_share = [1e-9, 0.5, 1.0]\nseed = [0, 1]\n[score]\nlimit = 8")
+    (tmp_path / "sweep.toml").write_text(
+        "ensemble = true\n[axes]\ntrain_share = [1e-9, 0.5, 1.0]\nseed = [0, 1]\n[score]\nlimit = 8"
+    )
     out = tmp_path / "out"
-    command = ["sweep", tmp_path / "sweep.toml", "--shards", shards, "--out", out, "--cluster", "local", *as_flags(TINY)]
+    command = [
+        "sweep",
+        tmp_path / "sweep.toml",
+        "--shards",
+        shards,
+        "--out",
+        out,
+        "--cluster",
+        "local",
+        *as_flags(TINY),
+    ]
     assert len(cli(*command, "--set", "steps=2", code=1)["failed"]) == 3
     jobs = {job["name"]: job for job in cli("status", out)["jobs"]}
     assert "no training samples" in jobs["train_share=1e-09_seed=0"]["cause"]

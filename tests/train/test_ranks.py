@@ -16,7 +16,19 @@ from dmmt.deduction.training import train
 from dmmt.shards.shard_set import ShardSet
 from dmmt.train.records import read_status
 from tests import ranks
-from tests.helpers import DMMT, TINY, as_flags, assert_identical, final_state, finish, losses, metrics, needs, start, wait_for
+from tests.helpers import (
+    DMMT,
+    TINY,
+    as_flags,
+    assert_identical,
+    final_state,
+    finish,
+    losses,
+    metrics,
+    needs,
+    start,
+    wait_for,
+)
 from tools.kill_check import survive_kills
 
 pytestmark = pytest.mark.usefixtures("cpu_only")
@@ -58,10 +70,20 @@ def test_launchers_start_the_same_training_with_no_compiler(launcher, shards, tm
     port = ranks.free_port()
     prefix = {
         "mpiexec": [BIN / "mpiexec.gforker", "-n", 2, *DMMT],
-        "torchrun": [BIN / "torchrun", "--nnodes=1", "--nproc-per-node=2", "--master-addr=127.0.0.1", f"--master-port={port}", "-m", "dmmt"],
+        "torchrun": [
+            BIN / "torchrun",
+            "--nnodes=1",
+            "--nproc-per-node=2",
+            "--master-addr=127.0.0.1",
+            f"--master-port={port}",
+            "-m",
+            "dmmt",
+        ],
     }[launcher]
     environment = os.environ | MPI_ON_LOOPBACK | {"PATH": str(BIN), "CC": "/absent", "CXX": "/absent"}
-    output, _ = finish(start(*prefix, "train", shards, "--out", tmp_path / "run", *as_flags(SETTINGS), "--json", env=environment))
+    output, _ = finish(
+        start(*prefix, "train", shards, "--out", tmp_path / "run", *as_flags(SETTINGS), "--json", env=environment)
+    )
     assert json.loads(output)["ranks"] == 2
     train(shards, tmp_path / "one", **SETTINGS)
     assert_close(tmp_path / "run", tmp_path / "one")

@@ -11,7 +11,7 @@ from dmmt.spectra.spectrum import MEASURED, Spectrum
 
 _NUMBER = r"\d+(?:\.\d+)?"
 _BRACKETED = r"\(((?:[^()]|\([^()]*\))*)\)"
-_SIGNAL = re.compile(rf"(?<![\w.])(-?{_NUMBER})(?:\s*(?:-|~|to)\s*(-?{_NUMBER}))?\s*(?:ppm\s*)?{_BRACKETED}")
+_SIGNAL = re.compile(rf"(?<![\w.])(?<!\d,)(-?{_NUMBER})(?:\s*(?:-|~|to)\s*(-?{_NUMBER}))?\s*(?:ppm\s*)?{_BRACKETED}")
 _PROTONS = re.compile(rf"(?<![\w.-])({_NUMBER})\s*H(?![A-Za-z])")
 _PAIR = re.compile(rf"({_NUMBER})\s*(?::\s*({_NUMBER})|\(\s*({_NUMBER})\s*%?[^()]*\)|[ \t]({_NUMBER}))")
 _HEADING = re.compile(r"^.*m/z\s*(?:\(%\))?\s*[:=]?|^\s*(?:FT-?)?IR\s*(?:\([^)]*\))?[^\d]*|cm-?1|cm⁻¹")
@@ -32,7 +32,7 @@ def read_proton_list(text: str) -> Spectrum:
     if other := re.match(r"\s*(13C|19F|31P|11B|¹³C)", text):
         raise UserError(f"this is a {other[1]} spectrum; only 1H NMR is read")
     text = re.split(r"13C\b|¹³C", text.translate(_DASHES))[0].replace("δ", " ")
-    if "." not in text.rstrip(". "):
+    if not re.search(r"\d\.\d", text):
         text = re.sub(r"(?<=\d),(?=\d+(?![\dH]))", ".", text)  # decimal commas
     rows = []
     for first, last, description in _SIGNAL.findall(text):
@@ -43,7 +43,7 @@ def read_proton_list(text: str) -> Spectrum:
         rows.append(((float(first) + float(last or first)) / 2, float(protons[1]), _multiplet(description), hertz))
     if not rows:
         raise UserError("found no signals such as '7.26 (d, J = 8.0 Hz, 2H)'")
-    if stray := re.search(r"\d+\.\d+(?![\d.]*\s*(?:MHz|K|°))", re.sub(_BRACKETED, "", _SIGNAL.sub("", text))):
+    if stray := re.search(r"\d+[.,]\d+(?![\d.]*\s*(?:MHz|K|°))", re.sub(_BRACKETED, "", _SIGNAL.sub("", text))):
         raise UserError(f"the shift {stray[0]} has no description such as '(s, 1H)'")
     shift_ppm, integrals, multiplets, coupling_hz = np.array(rows).T
     in_physical_units("nmr", shift_ppm, integrals, is_trace=False)  # refuses what cannot be proton shifts
