@@ -51,7 +51,7 @@ def start(*command, **options):
 
 def finish(process, code=0):
     try:
-        output, errors = process.communicate(timeout=240)
+        output, errors = process.communicate(timeout=120)
     finally:
         process.kill()
     assert process.returncode == code, errors

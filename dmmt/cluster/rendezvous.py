@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import torch
@@ -83,6 +83,18 @@ def _absent_ranks(store: dist.Store, place: Placement) -> list[int]:
     return absent
 
 
+@contextmanager
+def _naming_lost_ranks(store: dist.Store, place: Placement, timeout_seconds: float) -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:
+        if place.size > 1 and (isinstance(error, dist.DistError) or "gloo" in str(error).lower()):
+            absent = ", ".join(map(str, _absent_ranks(store, place))) or "unknown"
+            hung = "timed out" in str(error).lower()
+            raise UserError(f"rank {absent} {f'hung for {timeout_seconds:g} s' if hung else 'died'}") from None
+        raise
+
+
 def _share_cores(place: Placement, ranks_on_host: int) -> None:
     own_allocation = place.launcher == "srun" and "SLURM_CPUS_PER_TASK" in os.environ
     if "OMP_NUM_THREADS" not in os.environ:
@@ -95,12 +107,16 @@ def joined(place: Placement, folder: Path, timeout_seconds: float) -> Iterator[W
     if place.launcher == "local" or place.size == 1:
         os.environ.setdefault("GLOO_SOCKET_IFNAME", "lo0" if sys.platform == "darwin" else "lo")
     address_file = folder / f".address-{_launch_name(place)}-{next(_meetings)}"
-    store = _store(place, address_file)
+    try:
+        store = _store(place, address_file)
+    except dist.DistError as error:
+        raise UserError(f"the {place.size} ranks did not all meet: {str(error).splitlines()[0]}") from None
     store.set(f"host/{place.rank}", f"{place.size} {socket.gethostname()}")
     if (size := int(store.get("host/0").split()[0])) != place.size:
         raise UserError(f"the ranks disagree about the world: rank 0 counts {size}, rank {place.rank} {place.size}")
     hosts = [store.get(f"host/{rank}") for rank in range(place.size)]
-    world = World(place.rank, place.size, hosts[: place.rank].count(hosts[place.rank]))
+    local_rank = hosts[: place.rank].count(hosts[place.rank])
+    world = World(place.rank, place.size, local_rank, partial(_naming_lost_ranks, store, place, timeout_seconds))
     _share_cores(place, hosts.count(hosts[place.rank]))
     if cuda := torch.cuda.is_available():
         torch.cuda.set_device(world.device)
@@ -114,12 +130,7 @@ def joined(place: Placement, folder: Path, timeout_seconds: float) -> Iterator[W
     if world.leads and place.size > 1:
         address_file.unlink(missing_ok=True)
     try:
-        yield world
-    except RuntimeError as error:
-        if place.size > 1 and (isinstance(error, dist.DistError) or "gloo" in str(error).lower()):
-            absent = ", ".join(map(str, _absent_ranks(store, place))) or "unknown"
-            hung = "timed out" in str(error).lower()
-            raise UserError(f"rank {absent} {f'hung for {timeout_seconds:g} s' if hung else 'died'}") from None
-        raise
+        with world.naming_lost_ranks():
+            yield world
     finally:
         dist.destroy_process_group()

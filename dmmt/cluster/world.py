@@ -1,7 +1,7 @@
 """The ranks of one job, and the little that they say to each other outside DeepSpeed."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -20,6 +20,8 @@ class World:
     rank: int = 0
     size: int = 1
     local_rank: int = 0
+    naming_lost_ranks: Callable[[], AbstractContextManager[None]] = nullcontext
+    """Within it, a failed exchange becomes an error that says which rank died or hung."""
 
     @property
     def leads(self) -> bool:

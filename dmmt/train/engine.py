@@ -37,10 +37,12 @@ class Loss(nn.Module):
 def _deepspeed(world: World) -> Any:
     os.environ["DS_ACCELERATOR"] = world.device.type
     import deepspeed
+    from deepspeed.utils import groups
 
     deepspeed.utils.logger.setLevel(logging.ERROR)
     deepspeed.ops.__compatible_ops__["deepspeed_shm_comm"] = False  # it would need a compiler
     deepspeed.init_distributed("nccl" if world.device.type == "cuda" else "gloo", auto_mpi_discovery=False)
+    groups._WORLD_GROUP = torch.distributed.group.WORLD  # its own copy would not have our timeout
     return deepspeed
 
 

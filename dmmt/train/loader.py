@@ -19,12 +19,13 @@ _MAX_DEFAULT_WORKERS = 12
 @dataclass
 class _Steps(Dataset[list[Piece] | UserError]):
     task: Task
-    world: World
+    rank: int
+    ranks: int
     piece_count: int
 
     def __getitem__(self, step: int) -> list[Piece] | UserError:
         try:
-            return self.task.pieces(step, self.world.rank, self.world.size, self.piece_count)
+            return self.task.pieces(step, self.rank, self.ranks, self.piece_count)
         except UserError as error:
             return error  # raised in a worker, it would come back wrapped in a traceback
 
@@ -40,7 +41,7 @@ def batches(
     if workers is None:
         workers = min(usable_cores() - 1, _MAX_DEFAULT_WORKERS) if world.device.type == "cuda" else 0
     for pieces in DataLoader(
-        _Steps(task, world, piece_count),
+        _Steps(task, world.rank, world.size, piece_count),
         batch_size=None,
         sampler=itertools.count(steps_done),
         num_workers=workers,

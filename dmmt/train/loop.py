@@ -174,7 +174,8 @@ def run_training(world: World, make_task: Callable[[], Task], config: TrainConfi
         resumed_from = run.at.step
         try:
             if not run.finished:
-                run.train()
+                with world.naming_lost_ranks():
+                    run.train()
         except Exception as error:
             with suppress(OSError):  # a full disk must not hide the cause
                 write_status(out, "failed", cause=str(error).strip().splitlines()[0] if str(error) else repr(error))
