@@ -27,7 +27,7 @@ def score(
     split: Annotated[str, Option(help="Of a shard folder.")] = "test",
     known_formula: Annotated[bool, Option("--known-formula", help="Allow only each target's formula.")] = False,
     margin: Annotated[float, Option(help="Drop beams this far below the best; inf for none.")] = DecodeOptions.margin,
-    precision: Annotated[str, Option(help="auto, fp32, bf16 or fp16.")] = "auto",
+    precision: Annotated[str, Option(help="auto, fp32, bf16, fp16 or int8 (CPU).")] = "auto",
     beam_step: Annotated[str, Option(help="auto (the fused kernel on CUDA) or torch.")] = "auto",
     batch: Annotated[int | None, Option(help="Rows decoded at once.")] = None,
     processes: Annotated[int | None, Option(help="Local ranks.  [default: as many as pay]")] = None,

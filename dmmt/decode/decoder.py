@@ -16,10 +16,11 @@ from dmmt.files.settings import require
 from dmmt.model.codec import Arrays, collate
 from dmmt.model.config import REACTANTS
 from dmmt.model.saved import SavedModel
-from dmmt.nn.precision import resolve_precision
+from dmmt.nn.int8 import quantise_layers
+from dmmt.nn.precision import has_int8, resolve_precision
 from dmmt.shards.sample import Sample
 
-_DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+_DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16, "int8": torch.float32}
 _GRAPH_STEPS = 16
 _CPU_ROWS, _GPU_ROWS = 128, 2048
 _CPU_BYTES = 1.5e9
@@ -39,8 +40,12 @@ class Decoder:
         self.vocabulary, self.options, self.device = models[0].vocabulary, options, device
         same = all(model.vocabulary.tokens == self.vocabulary.tokens for model in models)
         require(same, "these models have different vocabularies, so they cannot make an ensemble")
-        self.dtype = _DTYPES[resolve_precision(options.precision, device)]
+        precision = resolve_precision(options.precision, device)
+        require(precision != "int8" or has_int8(device), "int8 needs an x86 CPU; use another --precision")
+        self.dtype = _DTYPES[precision]
         self.networks = [model.network.to(device, self.dtype).eval() for model in models]
+        for network in self.networks if precision == "int8" else ():
+            quantise_layers(network)
         self.codecs = list({model.network.config: model.codec for model in models}.values())
         self.codec_of = [[codec.config for codec in self.codecs].index(network.config) for network in self.networks]
         self.step: BeamStep = beam_step

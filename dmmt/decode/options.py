@@ -11,7 +11,7 @@ class DecodeOptions:
     beam: int = 5
     margin: float = 10.0
     """Beams this far below a row's best log-probability are dropped. `inf` drops none."""
-    precision: Literal["auto", "fp32", "bf16", "fp16"] = "auto"
+    precision: Literal["auto", "fp32", "bf16", "fp16", "int8"] = "auto"
     beam_step: Literal["auto", "torch"] = "auto"
     """`auto` is the fused kernel on CUDA."""
     batch: int | None = None

@@ -13,7 +13,7 @@ from dmmt.decode.state import BeamState, Rules
 from dmmt.decode.stepper import Stepper
 
 Repeat = Callable[[Callable[[], None], int], None]
-_DROP_BELOW_SHARE = 0.8  # dropping finished rows copies the cache, so wait until it pays
+_DROP_BELOW_SHARE = 0.92  # dropping finished rows has a cost of its own
 
 
 class Hypothesis(NamedTuple):
@@ -93,7 +93,8 @@ def search(
             results |= zip(rows[~going].tolist(), _hypotheses(state.select(~going)), strict=True)
             if not count:
                 break
-            kept = going.nonzero()[:, 0]
+            kept = torch.arange(count, device=rows.device)
+            kept[~going[:count]] = going[count:].nonzero()[:, 0] + count  # the last rows fill the gaps
             stepper.keep(kept)
             rows, state = rows[kept], state.select(kept)
     return [results[row] for row in range(len(results))]

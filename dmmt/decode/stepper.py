@@ -22,7 +22,7 @@ class Stepper(Protocol):
         """
 
     def keep(self, rows: Tensor) -> None:
-        """Forget the other rows."""
+        """Go on with these rows alone, in this order."""
 
 
 class _Reading:

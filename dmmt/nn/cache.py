@@ -40,6 +40,7 @@ class Beams:
 
     def keep(self, rows: Tensor) -> None:
         self.ancestry = self.ancestry[rows]
+        self.moved = (rows != torch.arange(len(rows), device=rows.device)).nonzero()[:, 0]
 
 
 class CachedContext:
@@ -69,8 +70,9 @@ class CachedContext:
         return self.beams.pack(attend(query, self.memory[0], self.memory[1], self.mask))
 
     def keep(self, rows: Tensor) -> None:
-        self.memory = self.memory.index_select(1, rows)
+        """Rows that keep their place are not touched."""
+        places = self.beams.moved
+        for store in (self.memory, self.cache[:, :, :, : self.cleared]):
+            store.index_copy_(1, places, store.index_select(1, rows[places]))
+        self.memory, self.cache = self.memory[:, : len(rows)], self.cache[:, : len(rows)]
         self.mask = None if self.mask is None else self.mask[rows]
-        written = self.cache[:, :, :, : self.cleared].index_select(1, rows)
-        self.cache = self.cache[:, : len(rows)]
-        self.cache[:, :, :, : self.cleared] = written

@@ -70,7 +70,7 @@ def _slots(graph: Graph) -> np.ndarray:
 class ProtonSimulator(Simulator):
     kind = "nmr"
     library_files = ("h1_assigned", "h1_unassigned")
-    epochs = 20
+    epochs = 45
 
     def __init__(self) -> None:
         super().__init__()

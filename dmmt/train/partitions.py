@@ -74,7 +74,9 @@ class PartitionedOptimiser(MuonAdam):
         parts = [(one, one.of(update_of[one.flat])) for one in self.fragments if one.flat in update_of]
         own = [part.view(one.shape) for one, part in parts if one.size == one.shape.numel()]
         cut = [(one, part) for one, part in parts if self.is_cut[one.name]]
-        shared = [(*pair, whole) for pair, whole in zip(cut, _assembled(cut) if cut else (), strict=True) if pair[0].size]
+        shared = [
+            (*pair, whole) for pair, whole in zip(cut, _assembled(cut) if cut else (), strict=True) if pair[0].size
+        ]
         orthogonalise_(own + [whole for _, _, whole in shared])
         for one, part, whole in shared:
             part.copy_(whole.flatten()[one.within_parameter])
