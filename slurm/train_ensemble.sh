@@ -5,7 +5,7 @@
 #SBATCH --job-name=dmmt-ensemble
 #SBATCH --array=0-4
 #SBATCH --nodes=2
-#SBATCH --cpus-per-task=4
+#SBATCH --mincpus=4
 #SBATCH --requeue
 #SBATCH --signal=USR1@120
 #SBATCH --open-mode=append
@@ -15,12 +15,16 @@ set -euo pipefail
 shards=${1:?usage: sbatch train_ensemble.sh SHARDS OUT} out=${2:?give an OUT folder}
 shift 2
 
-# A rank for each GPU. Training and scoring resume, so a step that loses a rank is tried again; 75 means requeued.
+# A rank for each GPU, with its share of the cores.
+per_node=${SLURM_GPUS_ON_NODE:-${SLURM_NTASKS_PER_NODE:-1}}
+cores=$((SLURM_CPUS_ON_NODE / per_node))
+
+# Training and scoring resume, so a step that loses a rank is tried again. 75 means saved and requeued.
 ranks() {
     local code
     for _ in 1 2 3; do
-        srun --ntasks-per-node="${SLURM_GPUS_ON_NODE:-${SLURM_NTASKS_PER_NODE:-1}}" \
-            --cpus-per-task="$SLURM_CPUS_PER_TASK" --kill-on-bad-exit=1 dmmt "$@" && return || code=$?
+        SLURM_CPUS_PER_TASK=$cores srun --ntasks=$((per_node * SLURM_JOB_NUM_NODES)) --ntasks-per-node="$per_node" \
+            --cpus-per-task="$cores" --kill-on-bad-exit=1 dmmt "$@" && return || code=$?
         if ((code == 75)); then break; fi
     done
     return "$code"

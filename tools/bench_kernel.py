@@ -1,11 +1,13 @@
 """The fused beam step against the same step in torch operations. It needs a GPU."""
 
+from functools import partial
 from typing import Any
 
 import torch
 
 from dmmt.decode.beam_step import BeamStep, beam_step
 from dmmt.decode.kernels import cuda_step
+from dmmt.decode.search import eagerly
 from dmmt.decode.state import begin
 from dmmt.smiles.tokens import END, Vocabulary
 from tools.measure import report, seconds
@@ -18,8 +20,9 @@ def _microseconds(step: BeamStep, rows: int, members: int, device: torch.device)
     logits = torch.randn(members, rows, 5, len(vocabulary), device=device, dtype=torch.bfloat16)
     logits[..., END] = -torch.inf  # every beam stays alive, which is the most work
     rules, state = begin(vocabulary, [_STEPS + 3] * rows, [None] * rows, 5, members, torch.inf, device)
-    seconds(lambda: [step(logits, rules, state) for _ in range(2)])
-    return seconds(lambda: [step(logits, rules, state) for _ in range(_STEPS)]) / _STEPS * 1e6
+    once = partial(step, logits, rules, state)
+    seconds(lambda: eagerly(once, 2))
+    return seconds(lambda: eagerly(once, _STEPS)) / _STEPS * 1e6
 
 
 def measure() -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Reactions scored a second at beam 5, beside the authors' way, in one run. Each model is also timed as five."""
 
+import tempfile
 from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
@@ -11,6 +12,9 @@ import typer
 from dmmt.chem.molecules import canonical
 from dmmt.cluster.world import World
 from dmmt.decode.options import DecodeOptions
+from dmmt.model.network import Network
+from dmmt.model.saved import SavedModel, load_model
+from dmmt.nn.precision import has_int8
 from dmmt.score.prediction import Predictor
 from dmmt.score.queries import Query
 from dmmt.shards.sample import Sample
@@ -40,35 +44,61 @@ def baseline_rate(samples: Sequence[Sample], repeats: int) -> float:
 
 def our_rate(models: Sequence[Path], samples: Sequence[Sample], **options: Any) -> dict[str, float]:
     """From samples to ranked, canonical molecules."""
-    predictor, queries, ranked = Predictor(models, DecodeOptions(**options)), list(map(Query, samples)), []
+    predictor, queries, ranked = (
+        Predictor(models, DecodeOptions(**options)),
+        list(map(Query, samples)),
+        list[list[str]](),
+    )
     predictor.predict(queries[:2])
     canonical.cache_clear()
     taken = seconds(lambda: ranked.extend([c.smiles for c in p.candidates] for p in predictor.predict(queries)))
     return {"reactions_per_second": len(samples) / taken, **top_n(samples, ranked)}
 
 
+def with_silent_spectra(reactant_model: Path, folder: Path) -> None:
+    """The whole `paper` network, at its full cost, steered by a trained reactant branch alone.
+
+    Its spectrum branches train too slowly for a benchmark, and untrained weights would not write real products.
+    """
+    trained, network = load_model(reactant_model), Network(CODEC.config, CODEC.vocabulary)
+    size = len(CODEC.vocabulary)
+    deduction = {"deduction_head.weight": torch.eye(size, 4 * size), "deduction_head.bias": torch.zeros(size)}
+    network.load_state_dict(network.state_dict() | trained.network.state_dict() | deduction)
+    SavedModel(network, CODEC.vocabulary, None).save(folder)
+
+
+def _figures(model: Path, samples: Sequence[Sample], baseline: float, as_five: bool) -> dict[str, Any]:
+    figures: dict[str, Any] = {"rows": len(samples), **our_rate([model], samples)}
+    rate = figures["reactions_per_second"]
+    figures["times_baseline"] = rate / baseline
+    if torch.cuda.is_available():
+        figures["times_eager_torch"] = rate / our_rate([model], samples, beam_step="torch")["reactions_per_second"]
+    elif has_int8(torch.device("cpu")):
+        figures["int8"] = our_rate([model], samples, precision="int8")
+        figures["int8"]["times_baseline"] = figures["int8"]["reactions_per_second"] / baseline
+    if as_five:
+        figures["five_members_over_one"] = rate / our_rate([model] * 5, samples)["reactions_per_second"]
+    return figures
+
+
 def measure(shards: Path, models: Sequence[Path], rows: int) -> dict[str, Any]:
-    samples, cuda = benchmark_samples(shards, rows), torch.cuda.is_available()
-    baseline = baseline_rate(samples, 5 if cuda else 2)
+    samples = benchmark_samples(shards, rows)
+    baseline = baseline_rate(samples, 5 if torch.cuda.is_available() else 2)
     figures: dict[str, Any] = {"baseline": {"reactions_per_second": baseline}}
     for model in models:
-        config = Predictor([model]).models[0].network.config
-        binned = config.encoding == "paper" and bool(config.spectra)
-        some = samples[: rows // 16] if binned else samples
-        ours: dict[str, Any] = {"rows": len(some), **our_rate([model], some)}
-        rate = ours["reactions_per_second"]
-        ours["times_baseline"] = rate / baseline
-        if not binned:
-            ours["five_members_over_one"] = rate / our_rate([model] * 5, some)["reactions_per_second"]
-        if cuda:
-            ours["times_eager_torch"] = rate / our_rate([model], some, beam_step="torch")["reactions_per_second"]
-        figures[model.name] = ours
+        config = load_model(model).network.config
+        if config.encoding == "paper" and not config.spectra:
+            with tempfile.TemporaryDirectory() as folder:
+                with_silent_spectra(model, Path(folder))
+                figures["paper"] = _figures(Path(folder), samples[: max(4, rows // 8)], baseline, as_five=False)
+        else:
+            figures[model.name] = _figures(model, samples, baseline, as_five=True)
     return figures
 
 
 if __name__ == "__main__":
 
-    def main(shards: Path, models: list[Path], rows: int = 512) -> None:
+    def main(shards: Path, models: list[Path], rows: int = 256) -> None:
         report(measure(shards, models, rows))
 
     typer.run(main)

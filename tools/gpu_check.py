@@ -22,8 +22,9 @@ _TOTAL_SECONDS = 570
 _STAGE_SECONDS = 150
 
 
-def _stages(work: Path, shards: Path | None, reactions: list[Path], rows: int) -> list[tuple[str, list[Any]]]:
+def _stages(work: Path, shards: Path | None, reactions: list[Path], rehearsal: bool) -> list[tuple[str, list[Any]]]:
     python, stages = sys.executable, list[tuple[str, list[Any]]]()
+    rows = 32 if rehearsal else 4096
     dmmt, tool = [python, "-m", "dmmt"], [python, "-m"]
     if torch.cuda.is_available():
         sanitizer = [shutil.which("compute-sanitizer") or "compute-sanitizer", "--error-exitcode", 1]
@@ -54,11 +55,10 @@ def _stages(work: Path, shards: Path | None, reactions: list[Path], rows: int) -
     ]
     for name, options in (
         ("base", ["--minutes", 0.5]),
-        ("paper", ["--preset", "paper", "--minutes", 0.2, *muon]),
-        ("reactants", ["--preset", "paper", "--inputs", "r", "--batch", 256, "--minutes", 0.5, *muon]),
+        ("reactants", ["--preset", "paper", "--inputs", "r", "--batch", 32 if rehearsal else 256, "--minutes", 0.5, *muon]),
     ):
         stages.append((f"train {name}", [*dmmt, "train", shards, "--out", work / name, *options, *quick]))
-    stages.append(("scoring", [*tool, "tools.bench_scoring", shards, work / "base", work / "paper", "--rows", rows]))
+    stages.append(("scoring", [*tool, "tools.bench_scoring", shards, work / "base", work / "reactants", "--rows", rows]))
     stages.append(("ctranslate2", [*tool, "tools.bench_ctranslate2", shards, work / "reactants", "--rows", rows]))
     return stages
 
@@ -86,7 +86,7 @@ def main(
     results: dict[str, Any] = {}
     deadline = time.monotonic() + _TOTAL_SECONDS
     with tempfile.TemporaryDirectory() as work:
-        for name, command in _stages(Path(work), shards, reactions or [], 32 if rehearse else 4096):
+        for name, command in _stages(Path(work), shards, reactions or [], rehearse):
             results[name] = _run(command, max(0.1, min(_STAGE_SECONDS, deadline - time.monotonic())))
             print(f"{name}: {'passed' if results[name]['passed'] else 'FAILED'}", flush=True)
             write_json(out, {"machine": machine(), "data": shards or reactions or "the demo corpus", "stages": results})

@@ -76,12 +76,12 @@ def _configuration(home: Path, user: str, plugins: Path) -> str:
         AuthType=auth/none CredType=cred/none AuthInfo=cred_expire=5 CommunicationParameters=NoInAddrAny,NoCtldInAddrAny
         ProctrackType=proctrack/linuxproc TaskPlugin=task/none JobAcctGatherType=jobacct_gather/none KillWait=10
         SelectType=select/cons_tres SelectTypeParameters=CR_CPU SlurmdParameters=config_overrides ReturnToService=2
-        SchedulerParameters=batch_sched_delay=0,sched_interval=1 MailProg=/bin/true PluginDir={plugins}
+        SchedulerParameters=batch_sched_delay=0,sched_interval=1 GresTypes=gpu MailProg=/bin/true PluginDir={plugins}
         StateSaveLocation={home}/state SlurmdSpoolDir={home}/spool-%n SlurmctldPidFile={home}/slurmctld.pid
         SlurmdPidFile={home}/%n.pid SlurmctldLogFile={home}/slurmctld.log SlurmdLogFile={home}/%n.log
     """
     nodes = [
-        f"NodeName={node} NodeHostname={host} NodeAddr=127.0.0.1 Port={node_port} CPUs=4 RealMemory=8000"
+        f"NodeName={node} NodeHostname={host} NodeAddr=127.0.0.1 Port={node_port} CPUs=4 RealMemory=8000 Gres=gpu:2"
         for node, node_port in zip(NODES, node_ports, strict=True)
     ]
     return "\n".join(
@@ -110,6 +110,7 @@ def local_cluster() -> Iterator[Cluster]:
         plugins = next(UNPACKED.glob("usr/lib/*/slurm-wlm"))
         (home / "slurm.conf").write_text(_configuration(home, account.pw_name, plugins))
         (home / "cgroup.conf").write_text("CgroupPlugin=cgroup/v1\n")  # inert; v2 would call systemd
+        (home / "gres.conf").write_text("Name=gpu File=/dev/null\nName=gpu File=/dev/zero\n")  # GPUs to schedule only
         paths = [UNPACKED / "usr/bin", UNPACKED / "usr/sbin", Path(sys.executable).parent, "/usr/bin", "/bin"]
         environment = {
             "PATH": os.pathsep.join(map(str, paths)),

@@ -10,6 +10,8 @@ from dmmt.files.errors import Row, UserError
 from dmmt.files.text import read_lines
 
 _ARROW = re.compile(r"(?<!-)>")  # "->" is a dative bond
+_BINARY = re.compile(r"[\x00-\x08].*[\x00-\x08]")
+_PROBED_LINES = 5
 _CELL_BREAK = re.compile(r'[\t,;"]')
 _SPACED_MARK = re.compile(r"(?<! ) +(?=[.>])|(?<=[.>]) +")
 
@@ -33,6 +35,8 @@ def _continues(words: list[str]) -> bool:
 def read_reactions(path: Path) -> Iterator[Row[str]]:
     """The reaction SMILES on each line: alone, before a name, or as one cell of a table."""
     for number, line in enumerate(read_lines(path, errors="replace"), 1):
+        if number <= _PROBED_LINES and _BINARY.search(line):
+            raise UserError(f"{path} is not UTF-8 text with a reaction SMILES on each line")
         cells = [_SPACED_MARK.sub("", cell.strip()) for cell in _CELL_BREAK.split(line)]
         if not any(cells) or line.startswith("#"):
             continue

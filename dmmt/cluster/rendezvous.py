@@ -95,10 +95,9 @@ def _naming_lost_ranks(store: dist.Store, place: Placement, timeout_seconds: flo
         raise
 
 
-def _share_cores(place: Placement, ranks_on_host: int) -> None:
+def _own_cores(place: Placement, ranks_on_host: int) -> int:
     own_allocation = place.launcher == "srun" and "SLURM_CPUS_PER_TASK" in os.environ
-    if "OMP_NUM_THREADS" not in os.environ:
-        torch.set_num_threads(max(1, usable_cores() // (1 if own_allocation else ranks_on_host)))
+    return max(1, usable_cores() // (1 if own_allocation else ranks_on_host))
 
 
 @contextmanager
@@ -116,8 +115,10 @@ def joined(place: Placement, folder: Path, timeout_seconds: float) -> Iterator[W
         raise UserError(f"the ranks disagree about the world: rank 0 counts {size}, rank {place.rank} {place.size}")
     hosts = [store.get(f"host/{rank}") for rank in range(place.size)]
     local_rank = hosts[: place.rank].count(hosts[place.rank])
-    world = World(place.rank, place.size, local_rank, partial(_naming_lost_ranks, store, place, timeout_seconds))
-    _share_cores(place, hosts.count(hosts[place.rank]))
+    cores = _own_cores(place, hosts.count(hosts[place.rank]))
+    world = World(place.rank, place.size, local_rank, cores, partial(_naming_lost_ranks, store, place, timeout_seconds))
+    if "OMP_NUM_THREADS" not in os.environ:
+        torch.set_num_threads(cores)
     if cuda := torch.cuda.is_available():
         torch.cuda.set_device(world.device)
     dist.init_process_group(

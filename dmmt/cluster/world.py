@@ -20,6 +20,7 @@ class World:
     rank: int = 0
     size: int = 1
     local_rank: int = 0
+    cores: int = 1  # this rank's share of its host's
     naming_lost_ranks: Callable[[], AbstractContextManager[None]] = nullcontext
     """Within it, a failed exchange becomes an error that says which rank died or hung."""
 

@@ -80,6 +80,9 @@ class EnsembleStepper:
         return torch.stack(logits) if len(logits) > 1 else logits[0][None]
 
     def keep(self, rows: Tensor) -> None:
-        for holder in (self.beams, *self.readings.values(), *self.caches):
-            holder.keep(rows)
+        self.beams.keep(rows)
+        for cache in self.caches:
+            cache.keep(rows)
+        for reading in self.readings.values():
+            reading.keep(rows)
         self.sources = [source and Source(source.states[rows], source.tokens[rows]) for source in self.sources]

@@ -75,7 +75,7 @@ def resolve(given: Mapping[str, Any], shards: ShardSet) -> Settings:
     if start and preset != "paper":
         defaults = asdict(TrainConfig()) | values
         values |= {name: defaults[name] * _FINE_TUNING_SHARE for name in ("learning_rate", "muon_rate")}
-    values |= given
+    values.update(given)
     model = build(ModelConfig, values)
     if start:
         changed = differences(start["config"], asdict(model) | {name: start["config"][name] for name in _FREE_ON_INIT})

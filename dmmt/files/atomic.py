@@ -13,7 +13,7 @@ from typing import IO, Any
 
 from dmmt.files.errors import UserError
 
-_LOCK_PATIENCE_SECONDS = 2  # a killed holder, or someone looking at the lock, is gone by then
+_LOCK_PATIENCE_SECONDS = 6  # by then a killed holder's data workers, which share its lock, have gone too
 
 
 def _sync(path: Path) -> None:

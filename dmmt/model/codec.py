@@ -38,7 +38,7 @@ class Codec:
         return {name: np.asarray(features, np.float32), f"{name}_present": np.ones(len(features), bool)}
 
     def encode(self, sample: Sample) -> Arrays:
-        config, arrays = self.config, {}
+        config, arrays = self.config, Arrays()
         spectra = {name: sample.spectra.get(name) for name in config.spectra}
         for name, spectrum in spectra.items():
             arrays |= self._spectrum(name, spectrum)

@@ -12,19 +12,24 @@ _ADAM_BETAS = (0.9, 0.98)
 _ADAM_EPSILON = 1e-9
 
 
+def _polynomial(gram: Tensor) -> Tensor:
+    factor = torch.baddbmm(gram, gram, gram, beta=-4.7750, alpha=2.0315)
+    factor.diagonal(dim1=1, dim2=2).add_(3.4445)
+    return factor
+
+
 def _newton_schulz(x: Tensor, steps: int = 5) -> Tensor:
     """Push the singular values of wide matrices [n, rows, columns] towards 1.
 
     Each step multiplies x by a polynomial of its Gram matrix, so the steps are taken on that small matrix alone.
     """
     x = x / (x.norm(dim=(1, 2), keepdim=True) + 1e-7)
-    gram, product = x @ x.mT, None
-    for step in range(steps):
-        factor = torch.baddbmm(gram, gram, gram, beta=-4.7750, alpha=2.0315)
-        factor.diagonal(dim1=1, dim2=2).add_(3.4445)
-        product = factor if product is None else factor @ product
-        if step < steps - 1:
-            gram = factor @ gram @ factor
+    gram = x @ x.mT
+    product = factor = _polynomial(gram)
+    for _ in range(steps - 1):
+        gram = factor @ gram @ factor
+        factor = _polynomial(gram)
+        product = factor @ product
     return product @ x
 
 

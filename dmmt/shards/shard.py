@@ -71,7 +71,7 @@ class ShardWriter:
 
     def write(self, folder: Path) -> ShardEntry:
         self.samples.sort(key=lambda entry: entry[0])  # so the first rows of a shard are a fair sample of it
-        facts, tokens = [], set()
+        facts, tokens = [], set[str]()
         for lot, molecule, sample in self.samples:
             source, target = tokenize(sample.source(True)), tokenize(sample.target)
             tokens.update(source, target, tokenize(sample.aligned_target))

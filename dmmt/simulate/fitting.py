@@ -61,7 +61,7 @@ def _batched(examples: Sequence[Example]) -> tuple[Graphs, list[Any]]:
 
 @torch.no_grad()
 def evaluate(simulator: Simulator, examples: Sequence[Example]) -> dict[str, float]:
-    values = defaultdict(list)
+    values: dict[str, list[float]] = defaultdict(list)
     for start in range(0, len(examples), 256):
         for name, figure in simulator.figures(*_batched(examples[start : start + 256])).items():
             values[name] += figure.tolist()

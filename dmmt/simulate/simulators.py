@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 
 from dmmt.chem.molecules import canonical
 from dmmt.files.atomic import atomic_path
@@ -26,7 +26,8 @@ _BATCH = 64  # its activations stay in the processor's cache
 
 def save_simulator(simulator: Simulator, folder: Path, facts: dict[str, Any]) -> None:
     with atomic_path(folder / f"{simulator.kind}.safetensors") as draft:
-        save_file({name: tensor.half() for name, tensor in simulator.state_dict().items()}, draft)
+        # Not save_file, whose files only their owner may read.
+        draft.write_bytes(save({name: tensor.half() for name, tensor in simulator.state_dict().items()}))
     write_description(folder / f"{simulator.kind}.json", *_FORMAT, facts)
 
 

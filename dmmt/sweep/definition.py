@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -41,7 +41,7 @@ class Sweep:
 
     def overridden(self, settings: dict[str, Any]) -> "Sweep":
         axes = {key: values for key, values in self.axes.items() if key not in settings}
-        return Sweep(**vars(self) | {"settings": self.settings | settings, "axes": axes})
+        return replace(self, settings=self.settings | settings, axes=axes)
 
     def jobs(self) -> list[Job]:
         require(all(self.axes.values()), "an axis of the sweep has no values")

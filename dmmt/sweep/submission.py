@@ -43,6 +43,8 @@ def parameters(out: Path, site: Path | None, asked: dict[str, Any]) -> dict[str,
     if not int(gpus):
         options.pop("gpus_per_node", None)
     cpus = [f"--cpus-per-task={options['cpus_per_task']}"] if "cpus_per_task" in options else []
+    if cpus or not int(gpus):
+        options.pop("cpus_per_gpu", None)  # sbatch refuses it then
     own = {"nodes": 1, "ntasks_per_node": max(1, int(gpus)), "array_parallelism": 256}
     for key in own:
         require(str(options.get(key, 1)).isdigit(), f"{key} must be a whole number")

@@ -96,7 +96,7 @@ class Engine:
 
     def state(self) -> dict[str, Tensor]:
         """Whole weights and moments on rank 0. All ranks must call it."""
-        state = {}
+        state: dict[str, Tensor] = {}
         for key in ("weight", "mean", "square"):
             whole = self.optimiser.whole(key)
             state |= {f"{key}/{name}": tensor for name, tensor in whole.items() if self.world.leads}

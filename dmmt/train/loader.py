@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 from torch.utils.data import DataLoader, Dataset
 
-from dmmt.cluster.environment import usable_cores
 from dmmt.cluster.signals import STOP_SIGNALS
 from dmmt.cluster.world import World
 from dmmt.files.errors import UserError
@@ -39,7 +38,7 @@ def batches(
     task: Task, world: World, piece_count: int, steps_done: int, workers: int | None, start_method: str | None = None
 ) -> Iterator[list[Piece]]:
     if workers is None:
-        workers = min(usable_cores() - 1, _MAX_DEFAULT_WORKERS) if world.device.type == "cuda" else 0
+        workers = min(world.cores - 1, _MAX_DEFAULT_WORKERS) if world.device.type == "cuda" else 0
     for pieces in DataLoader(
         _Steps(task, world.rank, world.size, piece_count),
         batch_size=None,

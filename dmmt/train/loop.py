@@ -136,6 +136,8 @@ class _Run:
             metrics = stack.enter_context(closing(Metrics(self.out, at.step))) if world.leads else None
             update = stack.enter_context(progress("training", 1, world.leads))
             data = batches(self.task, world, engine.piece_count, at.step, config.data_workers)
+            if self.finished:  # the budget was cut back to a checkpoint, which has no saved model yet
+                self._validate(engine)
             origin = time.monotonic() - at.seconds
             while not (self.finished or self.stop_signal):
                 values = self._step(engine, data, lambda: time.monotonic() - origin)
@@ -173,7 +175,7 @@ def run_training(world: World, make_task: Callable[[], Task], config: TrainConfi
         run = _Run(world, make_task(), config, out, signals)
         resumed_from = run.at.step
         try:
-            if not run.finished:
+            if not run.finished or run.task.exported_facts(out / "last").get("step") != resumed_from:
                 with world.naming_lost_ranks():
                     run.train()
         except Exception as error:

@@ -42,6 +42,12 @@ def test_unclear_lines_are_not_half_read(line, tmp_path):
     assert row.value is None and row.error
 
 
+def test_a_binary_file_is_refused(tmp_path):
+    (tmp_path / "r.txt").write_text("CCO>>CC=O", encoding="utf-16")
+    with pytest.raises(UserError, match="not UTF-8 text"):
+        list(read_reactions(tmp_path / "r.txt"))
+
+
 @pytest.mark.parametrize("products", ["CCCN.Cl", "CCCN.O=C(O)C(F)(F)F", "CCCN.CCCCCCO", "[Na+].CCCN"])
 def test_the_main_product(products):
     assert main_product(molecules_of(products), molecules_of("CCCCCCO")).smiles == "CCCN"

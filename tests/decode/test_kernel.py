@@ -126,3 +126,12 @@ def test_the_check_catches_a_faulty_kernel(fault, tmp_path):
         source = source.replace(right, wrong)
     with pytest.raises(UserError, match="--beam-step torch"):
         kernels.checked(on_cpu(source, tmp_path), CPU)
+
+
+def test_cuda_core_lays_out_arguments_as_the_cpu_runs_assume():
+    from cuda.core._kernel_arg_handler import ParamHolder
+
+    arguments = [0x7F12_3456_7890, 5, 7.5]
+    holder = ParamHolder(arguments)
+    addresses = (ctypes.c_void_p * len(arguments)).from_address(holder.ptr)
+    assert b"".join(ctypes.string_at(address, 8) for address in addresses) == packed(arguments)

@@ -2,12 +2,15 @@ import math
 import shutil
 
 import pytest
+import torch
 
 from dmmt.chem.molecules import canonical, formula_of
+from dmmt.decode.options import DecodeOptions
 from dmmt.decode.search import Hypothesis
 from dmmt.model.saved import SavedModel, load_model
+from dmmt.nn.precision import has_int8
 from dmmt.score.prediction import Predictor
-from dmmt.score.queries import query_from
+from dmmt.score.queries import Query, query_from
 from dmmt.shards.shard_set import ShardSet
 from dmmt.smiles.tokens import Vocabulary
 from tests.helpers import DMMT, finish, random_model, read_csv, start, wait_for
@@ -122,3 +125,18 @@ def test_a_killed_run_goes_on_where_it_stopped_on_other_ranks(cli, shards, train
     )
     assert cli(*arguments, tmp_path / "other.csv", "--limit", 2000, "--processes", 1)["resumed_rows"] == 0
     assert (tmp_path / "out.csv").read_text() == (tmp_path / "other.csv").read_text()
+
+
+@pytest.mark.usefixtures("cpu_only")
+@pytest.mark.parametrize("precision", ["bf16", "int8"])
+def test_lower_precisions_give_nearly_the_same_answers(precision, trained, samples):
+    if precision == "int8" and not has_int8(torch.device("cpu")):
+        pytest.skip("not an x86 CPU")
+    queries = list(map(Query, samples[:30]))
+    exact, quick = (Predictor([trained], DecodeOptions(precision=p)).predict(queries) for p in ("fp32", precision))
+    pairs = [
+        (a.candidates[0], b.candidates[0]) for a, b in zip(exact, quick, strict=True) if a.candidates and b.candidates
+    ]
+    gaps = [abs(a.score - b.score) for a, b in pairs if a.smiles == b.smiles]
+    assert len(gaps) >= 26
+    assert 0 < sum(gaps) / len(gaps) < 0.1

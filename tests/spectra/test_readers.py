@@ -50,8 +50,9 @@ def test_compressed_tables_round_trip(steps, per_line):
     assert decode_ordinates(list(enumerate(lines))).tolist() == values
 
 
-def test_units_gaps_and_order():
-    spectrum = read_jcamp(JCAMP.splitlines())
+@pytest.mark.parametrize("count", ["NPOINTS=4", "NPOINTS=5\n##DELTAX=2.5"])
+def test_units_gaps_and_order(count):
+    spectrum = read_jcamp(JCAMP.replace("NPOINTS=4", count).splitlines())
     assert spectrum.x.tolist() == [1000, 2000, 4000]
     assert spectrum.y == pytest.approx([2, 1, 0])
 

@@ -9,6 +9,7 @@ import sys
 import psutil
 import pytest
 
+from dmmt.shards.shard_set import ShardSet
 from tests.helpers import ROOT, TINY, as_flags, assert_identical, metrics, needs, read_csv, wait_for
 from tools.local_slurm import local_cluster
 
@@ -102,3 +103,29 @@ def test_a_cancelled_job_saves_and_stays_cancelled(cluster):
     assert "JobState=CANCELLED" in cluster.run("scontrol", "show", "job", job)
     steps = len(metrics(cluster.home / "cancelled"))
     assert (cluster.home / f"cancelled/checkpoints/step-{steps:09d}").exists()
+
+
+def test_with_gpus_the_ensemble_script_starts_a_rank_on_each(cluster):
+    """The cluster's GPUs exist only for the scheduler, so a stand-in for dmmt reports how it was started."""
+    (cluster.home / "probe").mkdir()
+    (cluster.home / "probe/dmmt").write_text(
+        '#!/bin/sh\necho "$1 $SLURMD_NODENAME $SLURM_CPUS_PER_TASK $CUDA_VISIBLE_DEVICES"'
+    )
+    (cluster.home / "probe/dmmt").chmod(0o755)
+    (cluster.home / "gpu.env").write_text(
+        f"export SBATCH_GPUS_PER_NODE=2 SBATCH_CPUS_PER_GPU=2 PATH={cluster.home}/probe:$PATH"
+    )
+    submit = "DMMT_SITE=gpu.env sbatch --wait --array=0 --output=probe.out slurm/train_ensemble.sh shards ."
+    cluster.run("bash", "-c", f"source gpu.env; {submit}")
+    started = sorted(line for line in (cluster.home / "probe.out").read_text().splitlines() if line.startswith("train"))
+    assert started == ["train n1 2 0,1"] * 2 + ["train n2 2 0,1"] * 2
+
+
+def test_the_scripts_for_sharding_and_scoring(cluster, corpus, shards, trained):
+    shutil.copy(corpus, cluster.home)
+    shutil.copytree(trained / "best", cluster.home / "model")
+    submit = ["sbatch", "--wait", "--nodes=2", "--ntasks=2", "--ntasks-per-node=1", "--mem-per-cpu=1G"]
+    cluster.run(*submit, "slurm/shard.sh", corpus.name, "--out", "again", "--set", "max_nulls_per_target=1")
+    assert ShardSet(cluster.home / "again").fingerprint == ShardSet(shards).fingerprint
+    cluster.run(*submit, "slurm/score.sh", "again", "--model", "model", "--out", "bulk.csv", "--limit", 20)
+    assert len(read_csv(cluster.home / "bulk.csv")) == 20

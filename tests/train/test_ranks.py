@@ -130,3 +130,10 @@ def test_signals_dead_ranks_and_second_writers(cli, shards, tmp_path):
 
 def test_kills_at_random_moments(shards, tmp_path):
     assert survive_kills(shards, tmp_path, kills=3, processes=1)["identical"]
+
+
+def test_an_mpi_that_sees_another_world_is_an_error(shards, tmp_path):
+    environment = os.environ | MPI_ON_LOOPBACK | {"OMPI_COMM_WORLD_SIZE": "2", "OMPI_COMM_WORLD_RANK": "1"}
+    _, errors = finish(start(*DMMT, "train", shards, "--out", tmp_path / "run", env=environment), code=1)
+    assert "mpiexec started 2, but MPI sees 1" in errors
+    assert not (tmp_path / "run").exists()

@@ -1,4 +1,5 @@
 import errno
+import shutil
 from pathlib import Path
 
 import pytest
@@ -106,3 +107,12 @@ def test_the_papers_schedule(shards):
     for step in (1, 1000, 37_500, 500_000):
         rate = config.learning_rate * Schedule(config, 1000).share_of_peak(step - 1, 0)
         assert rate == pytest.approx(256**-0.5 * min(step**-0.5, step * 37_500**-1.5))
+
+
+def test_a_budget_cut_back_to_the_last_checkpoint_still_gives_a_model(shards, tmp_path):
+    settings = TINY | {"schedule": "inverse_sqrt"}
+    train(shards, tmp_path, **settings, steps=3)
+    for name in ("best", "last"):
+        shutil.rmtree(tmp_path / name)
+    assert train(shards, tmp_path, **settings, steps=3).resumed_from == 3
+    assert load_model(tmp_path).facts["step"] == 3

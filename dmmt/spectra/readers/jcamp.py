@@ -81,7 +81,10 @@ def _points(table: _Table) -> tuple[np.ndarray, np.ndarray]:
         except ValueError as error:
             raise UserError(f"the {table.form} table holds text: {error}") from None
         x = x * table.number("XFACTOR", 1)
-    if len(y) != (declared := table.number("NPOINTS", len(y))):
+    # Some writers miscount, but their spacing and end points still vouch for the points that are there.
+    spacing = table.number("DELTAX", 0) if "++" in table.form else 0
+    vouched_for = spacing and abs(abs((table.number("LASTX") - table.number("FIRSTX")) / spacing) + 1 - len(y)) < 0.5
+    if len(y) != (declared := table.number("NPOINTS", len(y))) and not vouched_for:
         raise UserError(f"it declares {declared:g} points but holds {len(y)}; the file is cut short or damaged")
     return x, y * table.number("YFACTOR", 1)
 

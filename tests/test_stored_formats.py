@@ -1,0 +1,35 @@
+"""Files written by released versions must open, whole, in every later one. Add to tests/stored; never rewrite it."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from dmmt.deduction.training import train
+from dmmt.shards.shard_set import ShardSet
+from tests.helpers import losses, read_csv
+
+STORED = Path(__file__).parent / "stored/format-1"
+
+
+def test_shards():
+    shards = ShardSet(STORED / "shards")
+    for split, counts in shards.manifest["counts"].items():
+        samples = list(shards.samples(split))
+        assert len(samples) == counts["real"] + counts["null"] > 0
+        assert all(sample.spectra.keys() == {"ir", "nmr", "ms"} for sample in samples)
+
+
+def test_a_model_gives_the_answers_that_it_gave(cli, tmp_path):
+    cli("score", STORED / "shards", "--model", STORED / "run", "--out", tmp_path / "now.csv", "--precision", "fp32")
+    for now, then in zip(read_csv(tmp_path / "now.csv"), read_csv(STORED / "scores.csv"), strict=True):
+        assert (now["id"], now["smiles_1"]) == (then["id"], then["smiles_1"])
+        assert float(now["score_1"]) == pytest.approx(float(then["score_1"]), abs=0.01)
+
+
+def test_a_checkpoint_resumes(tmp_path):
+    shutil.copytree(STORED / "run", tmp_path / "run")
+    sizes = {"width": 8, "heads": 2, "feedforward": 16, "encoder_layers": 1, "decoder_layers": 1}
+    outcome = train(STORED / "shards", tmp_path / "run", preset="small", **sizes, batch=8, decay_share=0, steps=152)
+    assert outcome.resumed_from == 150
+    assert outcome.loss < 0.7 * losses(tmp_path / "run")[0]
