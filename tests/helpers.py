@@ -24,6 +24,7 @@ LAYERS = {
     "width": 32,
     "heads": 2,
     "feedforward": 48,
+    "decoder_feedforward": 48,
     "encoder_layers": 1,
     "decoder_layers": 1,
     "spectrum_encoder_layers": 1,

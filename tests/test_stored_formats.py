@@ -29,7 +29,7 @@ def test_a_model_gives_the_answers_that_it_gave(cli, tmp_path):
 
 def test_a_checkpoint_resumes(tmp_path):
     shutil.copytree(STORED / "run", tmp_path / "run")
-    sizes = {"width": 8, "heads": 2, "feedforward": 16, "encoder_layers": 1, "decoder_layers": 1}
+    sizes = {"width": 8, "heads": 2, "encoder_layers": 1, "decoder_layers": 1}
     outcome = train(STORED / "shards", tmp_path / "run", preset="small", **sizes, batch=8, decay_share=0, steps=152)
     assert outcome.resumed_from == 150
     assert outcome.loss < 0.7 * losses(tmp_path / "run")[0]

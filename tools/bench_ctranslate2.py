@@ -14,6 +14,7 @@ from dmmt.cluster.world import World
 from dmmt.files.errors import UserError, import_extra
 from dmmt.files.settings import require
 from dmmt.model.saved import SavedModel, load_model
+from dmmt.nn.precision import has_int8
 from dmmt.nn.transformer import sinusoids
 from dmmt.shards.sample import Sample
 from dmmt.smiles.tokens import END, START, tokenize
@@ -111,6 +112,8 @@ def measure(shards: Path, model: Path, rows: int) -> dict[str, Any]:
         "default": our_rate([model], samples),
         "exact": our_rate([model], samples, margin=torch.inf, precision="fp32"),
     }
+    if has_int8(World().device):
+        figures["int8"] = our_rate([model], samples, precision="int8")
     for ours in figures.values():
         ours["times_ctranslate2"] = ours["reactions_per_second"] / theirs["reactions_per_second"]
     return {"rows": len(samples), "ctranslate2": theirs, **figures}

@@ -55,10 +55,15 @@ def _stages(work: Path, shards: Path | None, reactions: list[Path], rehearsal: b
     ]
     for name, options in (
         ("base", ["--minutes", 0.5]),
-        ("reactants", ["--preset", "paper", "--inputs", "r", "--batch", 32 if rehearsal else 256, "--minutes", 0.5, *muon]),
+        (
+            "reactants",
+            ["--preset", "paper", "--inputs", "r", "--batch", 32 if rehearsal else 256, "--minutes", 0.5, *muon],
+        ),
     ):
         stages.append((f"train {name}", [*dmmt, "train", shards, "--out", work / name, *options, *quick]))
-    stages.append(("scoring", [*tool, "tools.bench_scoring", shards, work / "base", work / "reactants", "--rows", rows]))
+    stages.append(
+        ("scoring", [*tool, "tools.bench_scoring", shards, work / "base", work / "reactants", "--rows", rows])
+    )
     stages.append(("ctranslate2", [*tool, "tools.bench_ctranslate2", shards, work / "reactants", "--rows", rows]))
     return stages
 

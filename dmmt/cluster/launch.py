@@ -61,7 +61,7 @@ def _wait(ranks: list[subprocess.Popen[bytes]]) -> list[int]:
 
 
 def _run_locally(processes: int, *call: Any) -> Any:
-    command = [sys.executable, "-c", "from dmmt.cluster.launch import _local_rank_main as main; main()"]
+    command = [sys.executable, "-P", "-c", "from dmmt.cluster.launch import _local_rank_main as main; main()"]
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
     with tempfile.TemporaryDirectory(prefix="dmmt-") as name:  # private to this user, so its pickles are ours
         folder, received = Path(name), []

@@ -1,6 +1,6 @@
 """The network's settings, and the three presets."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from dmmt.files.settings import require
@@ -31,13 +31,15 @@ class ModelConfig:
     encoding: Literal["compact", "paper"] = "compact"
     """Peaks, patches and atom environments; or the paper's bare tokens, one for every spectrum bin."""
     width: int = 256
-    heads: int = 8
+    heads: int = 4
     encoder_layers: int = 6
     decoder_layers: int = 3
     feedforward: int = 1024
-    spectrum_encoder_layers: int = 4
+    spectrum_encoder_layers: int = 5
     spectrum_decoder_layers: int = 1
     spectrum_feedforward: int = 1792
+    decoder_feedforward: int = 512
+    """Of every decoder. Beam search runs these once for each beam, so they are kept light."""
     pre_norm: bool = True
     dropout: float = 0.0
     copy_head: bool = True
@@ -78,21 +80,25 @@ class ModelConfig:
     def copies(self) -> bool:
         return self.copy_head and self.has_reactants
 
-    def branch(self, name: str) -> tuple[Shape, int, int]:
-        """Its layers' shape, and the depths of its encoder and decoder."""
-        sizes = (self.feedforward, self.encoder_layers, self.decoder_layers)
-        if name in KINDS:
-            sizes = (self.spectrum_feedforward, self.spectrum_encoder_layers, self.spectrum_decoder_layers)
-        return Shape(self.width, self.heads, sizes[0], self.pre_norm, self.dropout), sizes[1], sizes[2]
+    def stacks(self, branch: str) -> tuple[tuple[Shape, int], tuple[Shape, int]]:
+        """The layers' shape and the depth of a branch's encoder, and of its decoder."""
+        feedforward, encoder, decoder = self.feedforward, self.encoder_layers, self.decoder_layers
+        if branch in KINDS:
+            feedforward, encoder = self.spectrum_feedforward, self.spectrum_encoder_layers
+            decoder = self.spectrum_decoder_layers
+        shape = Shape(self.width, self.heads, feedforward, self.pre_norm, self.dropout)
+        return (shape, encoder), (replace(shape, feedforward=self.decoder_feedforward), decoder)
 
 
 _NEEDS_COMPACT = "copy_head and mass_hints need encoding=compact"
 
 PRESETS: dict[str, dict[str, Any]] = {
     "base": {},
-    "small": {"coupling": "joint", "width": 128, "heads": 4, "encoder_layers": 4, "feedforward": 384},
+    "small": {"coupling": "joint", "width": 128, "encoder_layers": 4, "feedforward": 384, "decoder_feedforward": 384},
     "paper": {
         "encoding": "paper",
+        "heads": 8,
+        "decoder_feedforward": 2048,
         "encoder_layers": 4,
         "decoder_layers": 4,
         "feedforward": 2048,

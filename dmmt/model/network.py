@@ -39,10 +39,10 @@ class Layout(NamedTuple):
 class Branch(nn.Module):
     def __init__(self, name: str, config: ModelConfig, vocabulary_size: int) -> None:
         super().__init__()
-        shape, encoder_layers, decoder_layers = config.branch(name)
+        encoder, decoder = config.stacks(name)
         self.input_names = config.input_names if name == _JOINT else [name]
-        self.encoder = Encoder(shape, encoder_layers)
-        self.decoder = Decoder(shape, decoder_layers)
+        self.encoder = Encoder(*encoder)
+        self.decoder = Decoder(*decoder)
         self.head = nn.Linear(config.width, vocabulary_size)
 
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from dmmt.simulate.network import WIDTH, AtomEncoder, Graphs, Simulator, mlp
 from dmmt.simulate.structure import Structure
@@ -16,6 +16,7 @@ from dmmt.spectra import nmr
 from dmmt.spectra.spectrum import Spectrum
 
 _COUPLING_HZ = {1: 7.0, 2: 14.0, AROMATIC_BOND: 8.0}  # across a C-C bond of each order
+_MEMBERS = 2  # fitted apart and averaged
 _GEMINAL_HZ = 13.0
 _META_HZ = 2.0
 _RESOLVED_PPM = 0.12  # the protons of a CH2 are listed apart from this difference on
@@ -70,25 +71,24 @@ def _slots(graph: Graph) -> np.ndarray:
 class ProtonSimulator(Simulator):
     kind = "nmr"
     library_files = ("h1_assigned", "h1_unassigned")
-    epochs = 45
+    epochs = 20
 
     def __init__(self) -> None:
         super().__init__()
-        self.atoms = AtomEncoder(rounds=5)
-        self.shift = mlp(WIDTH, WIDTH, 2)
+        self.members = nn.ModuleList(nn.Sequential(AtomEncoder(5), mlp(WIDTH, WIDTH, 2)) for _ in range(_MEMBERS))
 
     def forward(self, graphs: Graphs) -> Tensor:
-        centre, spread = self.shift(self.atoms(graphs)).unbind(1)
+        centre, spread = torch.stack([member(graphs) for member in self.members]).unbind(2)
         methylene = [
             count == 2 and atom.element == "C"
             for structure in graphs.structures
             for atom, count in zip(structure.graph.atoms, structure.graph.hydrogens, strict=True)
         ]
         half_gap = 0.2 * spread.abs() * torch.tensor(methylene)
-        return 4 + 2 * centre[:, None] + torch.stack([-half_gap, half_gap], dim=1)  # [atoms, 2] ppm
+        return 4 + 2 * centre[..., None] + torch.stack([-half_gap, half_gap], dim=2)  # [members, atoms, 2] ppm
 
     def simulate(self, graphs: Graphs, phases: Sequence[str], origin: str) -> list[Spectrum]:
-        shifts_ppm = self(graphs).tolist()
+        shifts_ppm = self(graphs).mean(0).tolist()
         return [
             _spectrum(structure, shifts_ppm[start:end], origin)
             for structure, start, end in zip(graphs.structures, graphs.starts, graphs.starts[1:], strict=False)
@@ -109,11 +109,11 @@ class ProtonSimulator(Simulator):
         usable = 0 < len(shifts.ppm) <= len(shifts.slots) and shifts.ppm.min() > -3 and shifts.ppm.max() < 17
         return shifts if usable else None
 
-    def _errors(self, graphs: Graphs, measured: list[_Shifts]) -> tuple[Tensor, Tensor, Tensor]:
+    def _errors(self, predicted: Tensor, graphs: Graphs, measured: list[_Shifts]) -> tuple[Tensor, Tensor, Tensor]:
         """Absolute errors in ppm, with whether each is of an assigned shift and of a proton on carbon."""
         from scipy.optimize import linear_sum_assignment
 
-        predicted = self(graphs).flatten()
+        predicted = predicted.flatten()
         values = predicted.detach().numpy()
         on_carbon = (graphs.features[:, 0] // 2 == 2).repeat_interleave(2)
         slots, ppm, assigned = [], [], []
@@ -136,9 +136,9 @@ class ProtonSimulator(Simulator):
         return errors, torch.tensor(assigned), on_carbon[chosen]
 
     def loss(self, graphs: Graphs, measured: list[_Shifts]) -> Tensor:
-        errors, assigned, _ = self._errors(graphs, measured)
-        return (errors * torch.where(assigned, 2.5, 1.0)).mean()
+        each = [self._errors(predicted, graphs, measured) for predicted in self(graphs)]
+        return torch.stack([(errors * torch.where(assigned, 2.5, 1.0)).mean() for errors, assigned, _ in each]).mean()
 
     def figures(self, graphs: Graphs, measured: list[_Shifts]) -> dict[str, Tensor]:
-        errors, assigned, on_carbon = self._errors(graphs, measured)
+        errors, assigned, on_carbon = self._errors(self(graphs).mean(0), graphs, measured)
         return {"mean_error_ppm": errors[assigned], "mean_error_on_carbon_ppm": errors[assigned & on_carbon]}

@@ -16,7 +16,7 @@ from dmmt.files.settings import build, field_names, refuse_unknown, require
 from dmmt.score.summary import read_summary
 from dmmt.sweep.definition import PREDICTIONS, Job
 from dmmt.sweep.results import gather
-from dmmt.train.records import write_status
+from dmmt.train.records import record_failure, write_status
 
 _RECEIPT = "finished.json"
 
@@ -44,7 +44,9 @@ def perform(job: Job, shards: Path, out: Path) -> None:
     from dmmt.deduction.training import train
     from dmmt.score.bulk import score
 
-    run = out / job.name
+    run, leads = out / job.name, placement().rank == 0
+    if leads:
+        write_status(run, "running")
     try:
         if job.members:
             unfinished = [member for member in job.members if not (out / member / _RECEIPT).exists()]
@@ -55,9 +57,9 @@ def perform(job: Job, shards: Path, out: Path) -> None:
                 raise SystemExit(STOPPED)
         score(shards, run / PREDICTIONS, [out / name for name in job.members] or [run], **scoring_arguments(job))
     except (UserError, OSError) as error:
-        write_status(run, "failed", cause=str(error))
+        record_failure(run, error)
         raise
-    if placement().rank == 0:
+    if leads:
         write_json(run / _RECEIPT, _receipt(job, out))
         write_status(run, "done")
         gather(out)

@@ -64,15 +64,17 @@ class Checkpoints:
         paths = self._newest_first()
         return f"The last good checkpoint is {paths[0]}" if paths else "No checkpoint had been saved yet"
 
-    def resume(self, budget: list[float | None], steps: int | None) -> Position:
+    def resume(self, budget: list[float | None]) -> Position:
         """The newest position that this budget can go on from. Later checkpoints are discarded."""
         position, passed = Position(), []
-        paths = self._newest_first()
+        paths, (steps, minutes) = self._newest_first(), budget
         for path in paths:
             description = read_description(path / _STATE, *_FORMAT)
             found = Position(**description["position"])
             if steps and found.step > steps:
                 raise UserError(f"{self.folder.parent} is at step {found.step} already, past the {steps} asked for")
+            if minutes and found.seconds > 60 * minutes and found.decaying_for not in (None, budget):
+                raise UserError(f"{self.folder.parent} has trained for more than {minutes:g} minutes already")
             if sha256(path / _TENSORS) != description["sha256"]:
                 if path == paths[-1]:
                     raise UserError(f"{path} is damaged, and no earlier checkpoint can be used")

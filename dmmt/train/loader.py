@@ -2,7 +2,7 @@
 
 import itertools
 import signal
-from collections.abc import Iterator
+from collections.abc import Generator
 from dataclasses import dataclass
 
 from torch.utils.data import DataLoader, Dataset
@@ -36,7 +36,7 @@ def _leave_signals_to_the_rank(_: int) -> None:
 
 def batches(
     task: Task, world: World, piece_count: int, steps_done: int, workers: int | None, start_method: str | None = None
-) -> Iterator[list[Piece]]:
+) -> Generator[list[Piece], None, None]:
     if workers is None:
         workers = min(world.cores - 1, _MAX_DEFAULT_WORKERS) if world.device.type == "cuda" else 0
     for pieces in DataLoader(

@@ -4,7 +4,7 @@ import math
 import signal
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -22,7 +22,7 @@ from dmmt.train.checkpoints import Checkpoints, Position
 from dmmt.train.config import FREE_ON_RESUME, TrainConfig
 from dmmt.train.engine import Engine, Loss
 from dmmt.train.loader import batches
-from dmmt.train.records import Metrics, write_status
+from dmmt.train.records import Metrics, record_failure, write_status
 from dmmt.train.schedule import Schedule
 from dmmt.train.task import Piece, Task
 
@@ -53,7 +53,7 @@ class _Run:
         if not any(self.checkpoints.folder.glob("step-*")) and not (self.out / "best").exists():
             (self.out / "identity.json").unlink(missing_ok=True)  # nothing was learned, so nothing can conflict
         claim(self.out / "identity.json", self.task.identity() | fixed, "Give another --out, or start one with --init")
-        position = self.checkpoints.resume(self.schedule.budget, self.schedule.steps)
+        position = self.checkpoints.resume(self.schedule.budget)
         settings = self.task.identity() | asdict(self.config) | {"training_samples": len(self.task)}
         write_json(self.out / "settings.json", settings)
         write_status(self.out, "running", step=position.step, loss=position.loss, job=own_job())
@@ -136,6 +136,7 @@ class _Run:
             metrics = stack.enter_context(closing(Metrics(self.out, at.step))) if world.leads else None
             update = stack.enter_context(progress("training", 1, world.leads))
             data = batches(self.task, world, engine.piece_count, at.step, config.data_workers)
+            stack.callback(data.close)  # its workers ignore SIGTERM, so they must be told to end
             if self.finished:  # the budget was cut back to a checkpoint, which has no saved model yet
                 self._validate(engine)
             origin = time.monotonic() - at.seconds
@@ -179,7 +180,6 @@ def run_training(world: World, make_task: Callable[[], Task], config: TrainConfi
                 with world.naming_lost_ranks():
                     run.train()
         except Exception as error:
-            with suppress(OSError):  # a full disk must not hide the cause
-                write_status(out, "failed", cause=str(error).strip().splitlines()[0] if str(error) else repr(error))
+            record_failure(out, error)
             raise
         return world.on_leader(lambda: _conclude(run, resumed_from))

@@ -2,6 +2,7 @@
 
 import json
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,13 @@ def read_status(run: Path) -> dict[str, Any]:
 
 def write_status(run: Path, state: str, **facts: Any) -> None:
     write_json(run / "status.json", read_status(run) | {"state": state, "cause": None} | facts)
+
+
+def record_failure(run: Path, error: Exception) -> None:
+    """The first cause stands: what other ranks report later is only its echo."""
+    with suppress(OSError):  # a full disk must not hide the error itself
+        if read_status(run).get("state") != "failed":
+            write_status(run, "failed", cause=(str(error).strip() or repr(error)).splitlines()[0])
 
 
 class Metrics:

@@ -63,6 +63,7 @@ def test_units_gaps_and_order(count):
         ("NPOINTS=4", "NPOINTS=5", "declares 5 points but holds 4"),
         ("2.5 1000 100 $$ a comment\n7.5 ? 10", "2.5AJ\n7.5CJJ", "check value"),
         ("7.5 ? 10", "7.5 As9999999999", "more than"),
+        ("TRANSMITTANCE", "ARBITRARY UNITS", "absorbance or transmittance"),
         ("INFRARED SPECTRUM", "UV/VIS SPECTRUM", "UV/VIS"),
         ("INFRARED SPECTRUM", "nD NMR SPECTRUM", "2D"),
         ("INFRARED SPECTRUM", "NMR SPECTRUM\n##.OBSERVE NUCLEUS=^13C", "13C"),

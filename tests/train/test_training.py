@@ -50,7 +50,7 @@ def test_a_resume_says_what_differs(shards, corpus, tmp_path):
 
 def test_a_loss_that_is_not_finite_stops_the_run(shards, tmp_path):
     with pytest.raises(UserError, match=r"(not finite|loss is nan).*last good checkpoint is .*step-"):
-        train(shards, tmp_path, **TINY, steps=50, learning_rate=1e30, checkpoint_steps=1)
+        train(shards, tmp_path, **TINY, steps=50, learning_rate=1e30, checkpoint_steps=1, data_workers=1)
     assert read_status(tmp_path)["state"] == "failed"
 
 
@@ -93,6 +93,8 @@ def test_minutes_end_a_run_with_its_rate_decayed(shards, tmp_path):
     rates = [line["learning_rate"] for line in metrics(tmp_path)]
     assert metrics(tmp_path)[-1]["seconds"] >= 2.4 > metrics(tmp_path)[-2]["seconds"]
     assert rates[-1] < max(rates)
+    with pytest.raises(UserError, match="minutes already"):
+        train(shards, tmp_path, **TINY, minutes=0.01)
 
 
 def test_bf16_follows_fp32(shards, tmp_path):

@@ -61,4 +61,4 @@ def read_peak_pairs(text: str, kind: str) -> Spectrum:
     else:
         pairs = [(float(position), float("".join(heights))) for position, *heights in _PAIR.findall(body)]
     x, y = np.array(pairs).reshape(-1, 2).T
-    return in_physical_units(kind, x, y, is_trace=False)
+    return in_physical_units(kind, x, y, is_trace=False, y_units="ABSORBANCE")

@@ -1,10 +1,14 @@
 """From the numbers in a file to a Spectrum in our units."""
 
+import re
+
 import numpy as np
 
 from dmmt.files.errors import UserError
 from dmmt.spectra.spectrum import Spectrum
 
+_TRANSMITTANCE = re.compile(r"TRANSMI|REFLECT|^%?T%?$")
+_ABSORBANCE = re.compile(r"ABS|KUBELKA|MOL|^A$")
 _DARKEST_TRANSMITTANCE = 1e-3
 # Generous bounds on an axis; the last pair must be touched by a spectrum of that kind.
 _AXES = {
@@ -24,7 +28,11 @@ def in_physical_units(
     if kind == "ir":
         if x_units.startswith("MICROM"):
             x = 1e4 / np.maximum(x, 1e-3)
-        if "TRANSMI" in y_units or "REFLECT" in y_units:
+        elif x_units.startswith(("NANOM", "NM")):
+            x = 1e7 / np.maximum(x, 1)
+        if not (_ABSORBANCE.search(y_units) or _TRANSMITTANCE.search(y_units)):
+            raise UserError(f"its intensity unit '{y_units}' does not say whether it is absorbance or transmittance")
+        if _TRANSMITTANCE.search(y_units):
             y = -np.log10(np.maximum(y / (100 if y.max() > 5 else 1), _DARKEST_TRANSMITTANCE))
     unit, lowest, highest, useful_from, useful_to = _AXES[kind]
     if x.min() < lowest or x.max() > highest or x.max() < useful_from or x.min() > useful_to:
