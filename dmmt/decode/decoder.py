@@ -23,6 +23,8 @@ from dmmt.shards.sample import Sample
 _DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16, "int8": torch.float32}
 _GRAPH_STEPS = 16
 _CPU_ROWS, _GPU_ROWS = 128, 2048
+_FEWEST_CPU_ROWS = 32
+_LIKE_LENGTH_SHARE = 0.65
 _CPU_BYTES = 1.5e9
 _GPU_MEMORY_SHARE = 0.15  # several ranks may share a GPU, and activations need room too
 
@@ -94,10 +96,14 @@ class Decoder:
     @torch.inference_mode()
     def decode(self, rows: Sequence[Encoded]) -> list[list[Hypothesis]]:
         """In the order given. Rows of like length are decoded together."""
-        order = sorted(range(len(rows)), key=lambda index: -len(rows[index].arrays[0].get(REACTANTS, ())))
+        lengths = [len(row.arrays[0].get(REACTANTS, ())) for row in rows]
+        order = sorted(range(len(rows)), key=lambda index: -lengths[index])
         results: dict[int, list[Hypothesis]] = {}
         while order:
             count = self._batch_rows(rows[order[0]])
+            if self.device.type == "cpu" and not self.options.batch:  # padding costs it more than a smaller batch
+                alike = sum(lengths[index] >= _LIKE_LENGTH_SHARE * lengths[order[0]] for index in order[:count])
+                count = min(count, max(alike, _FEWEST_CPU_ROWS))
             some, order = order[:count], order[count:]
             results |= zip(some, self._decode_batch([rows[index] for index in some]), strict=True)
         return [results[index] for index in range(len(rows))]

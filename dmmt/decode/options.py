@@ -9,7 +9,7 @@ from dmmt.files.settings import require
 @dataclass(frozen=True, kw_only=True)
 class DecodeOptions:
     beam: int = 5
-    margin: float = 10.0
+    margin: float = 6.0
     """Beams this far below a row's best log-probability are dropped. `inf` drops none."""
     precision: Literal["auto", "fp32", "bf16", "fp16", "int8"] = "auto"
     beam_step: Literal["auto", "torch"] = "auto"

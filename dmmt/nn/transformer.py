@@ -136,13 +136,17 @@ class Encoder(nn.Module):
         return self.norm(x)
 
     def forward(self, embedded: Memory) -> Memory:
-        x, mask = embedded.states, padding_mask(embedded.present)
+        x, present = embedded
         if x.is_cuda or torch.is_grad_enabled():
-            return Memory(self._encode(x, mask), embedded.present)
+            return Memory(self._encode(x, padding_mask(present)), present)
         rows = max(1, _CACHED_TOKENS // x.size(1))
-        starts = range(0, len(x), rows)
-        parts = [self._encode(x[at : at + rows], None if mask is None else mask[at : at + rows]) for at in starts]
-        return Memory(torch.cat(parts), embedded.present)
+        if present is None:
+            return Memory(torch.cat([self._encode(part, None) for part in x.split(rows)]), None)
+        states = torch.zeros_like(x)
+        for part, own, encoded in zip(x.split(rows), present.split(rows), states.split(rows), strict=True):
+            used = own.any(0)  # columns that are padding in all of these rows are left out
+            encoded[:, used] = self._encode(part[:, used], padding_mask(own[:, used])).to(x.dtype)
+        return Memory(states, present)
 
 
 class Decoder(nn.Module):
