@@ -65,7 +65,7 @@ class SpectrumWriter:
 
     def add(self, spectrum: Spectrum | None) -> None:
         if spectrum is None:
-            self.heads.append(np.zeros((), _HEAD).item())
+            self.heads.append((0,) * len(_HEAD.descr))
             self.labels.append("")
             return
         spectrum, steps = _storable(spectrum, self.kind), self.kind.stored_levels
