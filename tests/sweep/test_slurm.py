@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 
@@ -44,8 +45,8 @@ def advanced(run):
     wait_for(lambda: len(metrics(run)) > earlier + 2)
 
 
-def kill_rank(cluster, job, rank):
-    """Our own daemons started it, so it is ours to end; it is found by its cluster, job and rank."""
+def find_rank(cluster, job, rank):
+    """Our own daemons started it, so it is ours to signal; it is found by its cluster, job and rank."""
     wanted = {"SLURM_CONF": cluster.environment["SLURM_CONF"], "SLURM_PROCID": str(rank)}
     wanted |= dict(zip(("SLURM_ARRAY_JOB_ID", "SLURM_ARRAY_TASK_ID"), job.split("_"), strict=True))
     (victim,) = [
@@ -53,17 +54,18 @@ def kill_rank(cluster, job, rank):
         for process in psutil.process_iter(["environ", "exe"])
         if wanted.items() <= (process.info["environ"] or {}).items() and "python" in process.info["exe"]
     ]
-    victim.kill()
+    return victim
 
 
 def test_the_ensemble_script_survives_a_requeue_and_a_killed_rank(cluster):
     out, script = cluster.home / "ensemble", ["slurm/train_ensemble.sh", "shards", "ensemble", *as_flags(SETTINGS)]
     job = cluster.run("sbatch", "--parsable", f"--array=0-{SEEDS - 1}", *script).strip()
     advanced(out / "seed=0")
-    cluster.run("scancel", "--signal=USR1", f"{job}_0")
+    # Not by scancel, which fails on an array's task while several of its siblings wait.
+    find_rank(cluster, f"{job}_0", rank=1).send_signal(signal.SIGUSR1)
     wait_for(lambda: "Restarts=1" in cluster.run("scontrol", "show", "job", f"{job}_0"))
     advanced(out / "seed=1")
-    kill_rank(cluster, f"{job}_1", rank=1)
+    find_rank(cluster, f"{job}_1", rank=1).kill()
     cluster.wait_until_idle(200 * SEEDS)
     logs = "".join(path.read_text() for path in cluster.home.glob(f"slurm-{job}_*.out"))
     assert "on a signal; requeued" in logs and "Killed" in logs and "2 x cpu" in logs, logs
@@ -85,7 +87,7 @@ def test_a_learning_curve_survives_them_too(cluster):
     cluster.run("scancel", "--signal=TERM", ids["train_share=0.5"])
     wait_for(lambda: "Restarts=1" in cluster.run("scontrol", "show", "job", ids["train_share=0.5"]))
     advanced(out / "train_share=1.0")
-    kill_rank(cluster, ids["train_share=1.0"], rank=0)
+    find_rank(cluster, ids["train_share=1.0"], rank=0).kill()
     assert json.loads(cluster.run(*command))["started"] == []
     cluster.wait_until_idle(400)
     assert {job["state"] for job in json.loads(cluster.run("dmmt", "status", out, "--json"))["jobs"]} == {"done"}
