@@ -6,6 +6,7 @@ from typer import Argument, Option
 from dmmt.cli.common import Json, show
 from dmmt.decode.options import DecodeOptions
 from dmmt.files.settings import build
+from dmmt.score.summary import spectrum_sources
 
 
 def _summary(result: dict[str, Any], out: Path) -> str:
@@ -13,8 +14,8 @@ def _summary(result: dict[str, Any], out: Path) -> str:
     for name in ("all", "real", "null", "seen", "unseen"):
         if (group := result.get(name, result))["top1"] is not None:
             lines.append(f"{name:>7}: top-1 {group['top1']:6.1%}  top-5 {group['top5']:6.1%}  ({group['rows']:,} rows)")
-    if origins := {"measured" if origin == "measured" else "simulated" for origin in result["spectra"]}:
-        lines.append(f"spectra: {' and '.join(sorted(origins))}")
+    if sources := spectrum_sources(result):
+        lines.append(f"spectra: {' and '.join(sources)}")
     return "\n".join(lines)
 
 

@@ -13,3 +13,8 @@ def read_summary(predictions: Path) -> dict[str, Any]:
     """Empty until the predictions are complete."""
     path = summary_path(predictions)
     return json.loads(path.read_text()) if path.exists() else {}
+
+
+def spectrum_sources(summary: dict[str, Any]) -> list[str]:
+    """Whether its accuracies are on measured spectra, simulated ones, or both."""
+    return sorted({"measured" if origin == "measured" else "simulated" for origin in summary["spectra"]})

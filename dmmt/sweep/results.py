@@ -8,7 +8,7 @@ from typing import Any
 
 from dmmt.files.settings import require
 from dmmt.files.tables import write_table
-from dmmt.score.summary import read_summary
+from dmmt.score.summary import read_summary, spectrum_sources
 from dmmt.sweep.definition import PREDICTIONS
 
 _GROUPED = [(group, top) for group in ("real", "null") for top in ("top1", "top5")]
@@ -21,7 +21,7 @@ def _run(folder: Path) -> dict[str, Any] | None:
         return None
     path = folder / "settings.json"  # an ensemble has none
     measures = {top: summary[top] for top in ("top1", "top5")} | {f"{g}_{top}": summary[g][top] for g, top in _GROUPED}
-    spectra = "+".join(sorted({"measured" if origin == "measured" else "simulated" for origin in summary["spectra"]}))
+    spectra = "+".join(spectrum_sources(summary))
     settings = json.loads(path.read_text()) if path.exists() else {}
     return {"run": folder.name, "settings": settings, "rows": summary["rows"], "spectra": spectra, **measures}
 
