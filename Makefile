@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 # Installed first if set, for example TORCH=torch==2.13.0, or "torch --index-url ..." for a particular build.
 TORCH ?=
 
-.PHONY: install demo test lint gpu-check
+.PHONY: install demo test lint gpu-check builtin
 
 install: $(VENV)/installed
 
@@ -33,3 +33,7 @@ lint: install
 
 gpu-check: install
 	$(BIN)/python -m tools.gpu_check --out gpu_check.json
+
+# On a GPU machine, after gpu-check: `make builtin DATA=...` trains a better built-in network in about ten minutes.
+builtin: install
+	$(BIN)/python -m tools.builtin.recipe network $(DATA) runs/builtin --whole --last-minutes 4 --batch 512

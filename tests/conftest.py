@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 
 os.environ |= {"OMP_NUM_THREADS": "1", "GLOO_SOCKET_IFNAME": "lo"}
 
@@ -13,7 +14,7 @@ from dmmt.curate.recipe import Recipe
 from dmmt.curate.sharding import shard
 from dmmt.deduction.training import train
 from dmmt.shards.shard_set import ShardSet
-from tests.helpers import TINY
+from tests.helpers import TINY, needs
 
 settings.register_profile(
     "quick", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -70,3 +71,27 @@ def cli(capsys):
 def cpu_only():
     if torch.cuda.is_available():
         pytest.skip("bit-for-bit results are promised on CPU; run with CUDA_VISIBLE_DEVICES= set empty")
+
+
+@pytest.fixture(scope="session")
+def browser():
+    """Opens a page from disk in Chromium, and checks that it asked for nothing else and logged no error."""
+    from selenium import webdriver
+
+    needs(shutil.which("chromium") and shutil.which("chromedriver"), "Chromium and its driver")
+    options = webdriver.ChromeOptions()
+    options.binary_location = shutil.which("chromium")
+    quiet = "headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update"
+    for flag in quiet.split() + ["disable-sync", "window-size=1200,1000"] + ["no-sandbox"] * (os.geteuid() == 0):
+        options.add_argument(f"--{flag}")
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+    with webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver"))) as driver:
+
+        def visit(path):
+            driver.get(path.as_uri())
+            assert driver.execute_script("return performance.getEntriesByType('resource').length") == 0
+            assert driver.execute_script("return [...document.images].every(image => image.naturalWidth > 0)")
+            assert not driver.get_log("browser")
+            return driver
+
+        yield visit

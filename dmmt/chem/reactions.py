@@ -1,19 +1,16 @@
-"""Reactions, and the files that hold them."""
+"""Reactions."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path
 
 from dmmt.chem.molecules import Molecule, canonical
-from dmmt.files.errors import Row, UserError
-from dmmt.files.text import read_lines
+from dmmt.files.errors import UserError
 
-_ARROW = re.compile(r"(?<!-)>")  # "->" is a dative bond
-_BINARY = re.compile(r"[\x00-\x08].*[\x00-\x08]")
-_PROBED_LINES = 5
-_CELL_BREAK = re.compile(r'[\t,;"]')
-_SPACED_MARK = re.compile(r"(?<! ) +(?=[.>])|(?<=[.>]) +")
+ARROW = re.compile(r"(?<!-)>")  # "->" is a dative bond
+# `~` joins the fragments of one compound, unless it closes a ring as the bond to a metal does.
+_BETWEEN_MOLECULES = re.compile(r"\.|~(?![\d%])")
+SPACED_MARK = re.compile(r"(?<! ) +(?=[.>])|(?<=[.>]) +")
 
 
 @dataclass(frozen=True)
@@ -27,26 +24,6 @@ class Reaction:
         return Reaction(self.reactants, in_order(set(self.reagents) - set(self.reactants)), self.products)
 
 
-def _continues(words: list[str]) -> bool:
-    """Whether what follows a space looks like more of the reaction, and not like its name."""
-    return bool(words) and (words[0] == "+" or (len(words[0]) <= 2 and not words[0].isdigit()) or words[0][0] == "[")
-
-
-def read_reactions(path: Path) -> Iterator[Row[str]]:
-    """The reaction SMILES on each line: alone, before a name, or as one cell of a table."""
-    for number, line in enumerate(read_lines(path, errors="replace"), 1):
-        if number <= _PROBED_LINES and _BINARY.search(line):
-            raise UserError(f"{path} is not UTF-8 text with a reaction SMILES on each line")
-        cells = [_SPACED_MARK.sub("", cell.strip()) for cell in _CELL_BREAK.split(line)]
-        if not any(cells) or line.startswith("#"):
-            continue
-        words = (word for word, *rest in map(str.split, filter(None, cells)) if not _continues(rest))
-        if reaction := next((word for word in words if len(_ARROW.findall(word)) == 2), None):
-            yield Row(str(path), number, reaction)
-        else:
-            yield Row(str(path), number, error=f"no 'reactants>reagents>product' in '{line.strip()[:80]}'")
-
-
 def in_order(molecules: Iterable[Molecule]) -> list[Molecule]:
     """Each once, largest first: a model sees the same input however the list was written."""
     return sorted(set(molecules), key=lambda molecule: (-molecule.heavy_atoms, molecule.smiles))
@@ -57,12 +34,12 @@ def joined(molecules: Iterable[Molecule]) -> str:
 
 
 def molecules_of(side: str, stereo: bool = False) -> list[Molecule]:
-    return in_order(canonical(smiles, stereo) for smiles in side.split(".") if smiles)
+    return in_order(canonical(smiles, stereo) for smiles in _BETWEEN_MOLECULES.split(side) if smiles)
 
 
 def parse_reaction(text: str, stereo: bool = False) -> Reaction:
     """`reactants`, `reactants>reagents` or `reactants>reagents>products`."""
-    sides = _ARROW.split(_SPACED_MARK.sub("", text))
+    sides = ARROW.split(SPACED_MARK.sub("", text))
     if len(sides) > 3:
         raise UserError(f"'{text[:80]}' has more than two '>'", "not_a_reaction")
     reactants, reagents, products = (molecules_of(side, stereo) for side in sides + [""] * (3 - len(sides)))

@@ -20,11 +20,11 @@ def convert(
         result = convert_csv_folders(sources, out)
         show(result, as_json, counts_summary(result, out))
         return
+    from dmmt.files.saved import MODEL
     from dmmt.model.authors import read_authors_checkpoint
-    from dmmt.model.saved import DESCRIPTION
 
     require(len(sources) == 1, "give one checkpoint, or only folders of CSV files")
-    require(not (out / DESCRIPTION).exists(), f"{out} holds a model already; give another --out")
+    require(not (out / MODEL).exists(), f"{out} holds a model already; give another --out")
     model = read_authors_checkpoint(sources[0], separator)
     model.save(out)
     inputs, parameters = model.network.config.inputs, sum(tensor.numel() for tensor in model.network.parameters())

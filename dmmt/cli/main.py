@@ -8,13 +8,14 @@ from typing import Annotated
 import typer
 
 from dmmt import __version__
-from dmmt.cli import convert, score, shard, simulate, slurm, spectrum, sweep, train
+from dmmt.cli import convert, identify, score, shard, simulate, slurm, spectrum, study, sweep, train, yields
 from dmmt.cluster.slurm import requeueing_on_signals
 from dmmt.files.errors import UserError
 from dmmt.files.progress import note
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (
+    identify.identify,
     shard.shard,
     train.train,
     score.score,
@@ -25,9 +26,12 @@ for command in (
     sweep.sweep,
     sweep.status,
     sweep.gather,
+    study.study,
+    study.report,
     slurm.init_slurm,
 ):
     app.command()(command)
+app.add_typer(yields.app, name="yields")
 
 
 def _print_version(asked: bool) -> None:

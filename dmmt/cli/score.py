@@ -3,7 +3,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from dmmt.cli.common import Json, show
+from dmmt.cli.common import Json, Models, show
 from dmmt.decode.options import DecodeOptions
 from dmmt.files.settings import build
 from dmmt.score.summary import spectrum_sources
@@ -22,7 +22,10 @@ def _summary(result: dict[str, Any], out: Path) -> str:
 def score(
     source: Annotated[Path, Argument(metavar="INPUT", help="A shard folder, or a table with a reactants column.")],
     out: Annotated[Path, Option(help="The CSV file to write.")],
-    model: Annotated[list[Path] | None, Option(help="A saved model or a run; repeat it for an ensemble.")] = None,
+    model: Models = None,
+    verify: Annotated[
+        bool, Option("--verify", help="Check candidates against measured spectra, as identify does.")
+    ] = False,
     beam: Annotated[int, Option(help="Beams, and candidates written; 1 to 32.")] = DecodeOptions.beam,
     limit: Annotated[int | None, Option(help="Score only this many rows.")] = None,
     split: Annotated[str, Option(help="Of a shard folder.")] = "test",
@@ -35,8 +38,11 @@ def score(
     as_json: Json = False,
 ) -> None:
     """Predict every row's product, with accuracies where targets are known. The same command again resumes."""
+    from dmmt.identify.identifier import Identifier
     from dmmt.score import bulk
+    from dmmt.score.prediction import Predictor
 
     options = {"beam": beam, "margin": margin, "precision": precision, "beam_step": beam_step, "batch": batch}
-    result = bulk.score(source, out, model or [], build(DecodeOptions, options), limit, split, known_formula, processes)
+    decoding, predictor = build(DecodeOptions, options), Identifier if verify else Predictor
+    result = bulk.score(source, out, model or [], decoding, limit, split, known_formula, processes, predictor)
     show(result, as_json, _summary(result, out))

@@ -10,6 +10,7 @@ from dmmt.files.settings import require
 def simulate(
     smiles: Annotated[list[str], Argument(help="Molecules.")],
     phase: Annotated[str, Option(help="Of the IR spectrum: gas or condensed.")] = "gas",
+    solvent: Annotated[str, Option(help="Of the NMR spectrum, such as DMSO-d6.")] = "CDCl3",
     simulators: SimulatorFolder = None,
     as_json: Json = False,
 ) -> None:
@@ -18,7 +19,7 @@ def simulate(
     from dmmt.spectra.describe import as_lists, in_words
 
     require(phase in ("gas", "condensed"), "--phase is gas or condensed")
-    results = list(zip(smiles, library.simulate(smiles, phase, simulators), strict=True))
+    results = list(zip(smiles, library.simulate(smiles, phase, simulators, solvent), strict=True))
     molecules = [{"smiles": text} | {kind: as_lists(one) for kind, one in spectra.items()} for text, spectra in results]
     summary = "\n".join(
         "\n  ".join([f"{text} (simulated)", *map(in_words, spectra.values())]) for text, spectra in results

@@ -5,24 +5,15 @@ from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
-from dmmt.cli.common import Assignments, Json, show
+from dmmt.cli.common import Assignments, Json, aligned, show
 from dmmt.files.settings import gather_settings
 
 Folder = Annotated[Path, Argument(help="A sweep's folder, or any folder of runs.")]
 
 
-def _aligned(rows: list[list[Any]]) -> str:
-    cells = [
-        ["" if cell is None else f"{cell:.4f}" if isinstance(cell, float) else str(cell) for cell in row]
-        for row in rows
-    ]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
-
-
 def sweep(
     file: Annotated[Path, Argument(help="A sweep's TOML file.")],
-    shards: Annotated[Path, Option(help="A shard folder.")],
+    shards: Annotated[Path, Option("--shards", "--table", help="A shard folder; or a table, for a sweep over yields.")],
     out: Annotated[Path, Option(help="The folder for the runs.")],
     cluster: Annotated[str, Option(help="slurm, or local to run the jobs here in turn.")] = "slurm",
     site: Annotated[Path | None, Option(help="The site file.  [default: $DMMT_SITE, or slurm/site.env]")] = None,
@@ -39,7 +30,7 @@ def sweep(
     verb = "would start" if dry_run else "ran" if cluster == "local" else "submitted"
     states = result["jobs"] | dict.fromkeys(result["started"], verb)
     states |= {name: f"failed: {cause}" for name, cause in result.get("failed", {}).items()}
-    lines = [_aligned([list(item) for item in states.items()]), *filter(None, [result.get("sbatch")])]
+    lines = [aligned([list(item) for item in states.items()]), *filter(None, [result.get("sbatch")])]
     lines += [
         f"disk: up to {result['disk_bytes'] / 1e9:.2f} GB",
         *(f"check: {problem}" for problem in result["problems"]),
@@ -58,7 +49,7 @@ def status(folder: Folder, as_json: Json = False) -> None:
     for job in jobs:
         left = job.seconds_left and timedelta(seconds=job.seconds_left)
         rows.append([job.name, job.state, job.slurm_id, job.step, job.loss, left, job.top1, job.cause])
-    show({"jobs": [asdict(job) for job in jobs]}, as_json, _aligned(rows))
+    show({"jobs": [asdict(job) for job in jobs]}, as_json, aligned(rows))
 
 
 def gather(folder: Folder, as_json: Json = False) -> None:
@@ -67,5 +58,5 @@ def gather(folder: Folder, as_json: Json = False) -> None:
 
     result = results.gather(folder)
     names = [name for name in result["summary"][0] if not name.startswith(("real_", "null_"))]
-    table = _aligned([names, *([record[name] for name in names] for record in result["summary"])])
+    table = aligned([names, *([record[name] for name in names] for record in result["summary"])])
     show(result, as_json, "\n".join([table, *map(str, result["files"])]))

@@ -7,13 +7,13 @@ with one target, so after the first pass has sorted records into buckets, each b
 import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from dmmt.chem.molecules import canonical, molecule_key
-from dmmt.chem.reactions import read_reactions
+from dmmt.chem.readers import read_reactions
 from dmmt.curate.own_spectra import read_spectra_rows, spectrum_from
 from dmmt.curate.recipe import Recipe
 from dmmt.curate.samples import curate_reaction, select
@@ -22,6 +22,7 @@ from dmmt.files.atomic import write_json
 from dmmt.files.errors import Row, UserError
 from dmmt.shards.sample import Sample
 from dmmt.shards.shard import ShardWriter
+from dmmt.simulate.network import Conditions
 from dmmt.simulate.simulators import Simulators
 from dmmt.smiles.splits import SPLITS, parse_shares, split_of
 from dmmt.spectra.kinds import KINDS
@@ -29,6 +30,7 @@ from dmmt.spectra.spectrum import Spectrum
 
 Reject = tuple[str, int, str, str]  # file, line, reason, detail
 _SIMULATED_AT_ONCE = 512
+_SOLVENTS = ("CDCl3", "CDCl3", "DMSO-d6")
 
 
 @dataclass(frozen=True)
@@ -98,8 +100,9 @@ class ShardJob:
                     rejects.append((str(self.spectra), line, "spectrum", str(error)))
         return spectra
 
-    def _phase(self, key: int) -> str:
-        return ("gas", "condensed")[key >> 24 & 1] if self.recipe.ir_phase == "mixed" else self.recipe.ir_phase
+    def _conditions(self, key: int) -> Conditions:
+        phase = ("gas", "condensed")[key >> 24 & 1] if self.recipe.ir_phase == "mixed" else self.recipe.ir_phase
+        return Conditions(phase, _SOLVENTS[(key >> 16) % len(_SOLVENTS)])
 
     def finish_bucket(self, bucket: int, chunks: int, simulators: Simulators | None) -> None:
         """The second pass: write the bucket's shards, then a report that marks it as done."""
@@ -122,10 +125,16 @@ class ShardJob:
         molecules = sorted(keys)
         for start in range(0, len(molecules), _SIMULATED_AT_ONCE):
             some = molecules[start : start + _SIMULATED_AT_ONCE]
-            simulated = simulators.run(some, [self._phase(keys[s]) for s in some]) if simulators else [{}] * len(some)
+            conditions = [self._conditions(keys[smiles]) for smiles in some]
+            simulated = simulators.run(some, conditions) if simulators else [{}] * len(some)
             for smiles, spectra in zip(some, simulated, strict=True):
-                spectra = spectra | self._own_spectra(own.get(smiles, []), rejects)
-                writers[split_of(keys[smiles], shares)].add(smiles, keys[smiles], spectra, by_target.get(smiles, ()))
+                measured, samples = self._own_spectra(own.get(smiles, []), rejects), by_target.get(smiles, [])
+                writer = writers[split_of(keys[smiles], shares)]
+                writer.add(smiles, keys[smiles], spectra | measured, samples)
+                if measured and spectra and samples and writer.split == "train":
+                    # A lab measures its products, so a network would learn that simulated means starting material.
+                    twins = [replace(sample, id=f"{sample.id}:simulated") for sample in samples]
+                    writer.add(smiles, keys[smiles], spectra, twins)
         entries = [asdict(writer.write(self.out)) for writer in writers.values() if writer.keys]
         write_json(self.report_file(bucket), {"shards": entries, "rejects": rejects, "nulls_dropped": nulls_dropped})
 

@@ -57,7 +57,9 @@ def read_spectra_rows(path: Path) -> Iterator[Row[dict[str, str]]]:
 
 def spectrum_from(cell: str, kind: str, path: Path) -> Spectrum:
     if path.suffix.lower() not in _PICKLE_SUFFIXES:
-        return read_spectrum(cell, kind, path.parent)
+        if (spectrum := read_spectrum(cell, kind, path.parent)).soft_ionisation:
+            raise UserError(f"'{cell[:40]}' is a soft-ionisation spectrum; networks learn from EI-MS", "spectrum")
+        return spectrum
     y = np.frombuffer(base64.b64decode(cell), "<f2").astype(np.float64)
     if len(y) != KINDS[kind].paper_bins or not np.isfinite(y).all():
         raise UserError(f"{len(y)} {kind} values, not the paper's {KINDS[kind].paper_bins} finite ones", "spectrum")

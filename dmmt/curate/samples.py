@@ -1,6 +1,7 @@
 """From one reaction SMILES to its real sample and its candidate null samples, and from those to a clean set."""
 
 import hashlib
+import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
@@ -8,11 +9,13 @@ from dataclasses import replace
 from dmmt.chem.alignment import aligned_smiles, trace_atoms
 from dmmt.chem.molecules import Molecule, molecule_key
 from dmmt.chem.reactions import in_order, joined, main_product, parse_reaction
+from dmmt.chem.side_products import side_products
 from dmmt.curate.recipe import Recipe
 from dmmt.files.errors import UserError
 from dmmt.shards.sample import Sample
 from dmmt.simulate.structure import ELEMENTS, MAX_ATOMS
 from dmmt.smiles.graph import graph_of
+from dmmt.smiles.splits import parse_shares, split_of
 
 MAX_SOURCE_CHARACTERS = 1000
 
@@ -26,6 +29,11 @@ def _check(molecule: Molecule, recipe: Recipe, elements: bool) -> None:
         raise UserError(f"{molecule.heavy_atoms} heavy atoms in {molecule.smiles[:80]}", "too_large")
     if elements and (foreign := _foreign_elements(molecule)):
         raise UserError(f"{min(foreign)} in {molecule.smiles}", "element")
+
+
+def _retargeted(real: Sample, suffix: str, smiles: str, is_null: bool) -> Sample:
+    names = {"id": f"{real.id}:{suffix}", "target": smiles, "aligned_target": smiles}
+    return replace(real, **names, target_key=molecule_key(smiles), is_null=is_null)  # type: ignore[arg-type]
 
 
 def curate_reaction(name: str, text: str, recipe: Recipe) -> tuple[list[Sample], list[str]]:
@@ -55,18 +63,19 @@ def curate_reaction(name: str, text: str, recipe: Recipe) -> tuple[list[Sample],
     real = Sample(name, joined(reactants), reagents, product.smiles, aligned, molecule_key(product.smiles))
     with_spectra = [m for m in precursors if 0 < m.heavy_atoms <= MAX_ATOMS and not _foreign_elements(m)]
     nulls = [
-        replace(
-            real,
-            id=f"{name}:null{number}",
-            target=molecule.smiles,
-            aligned_target=molecule.smiles,
-            target_key=molecule_key(molecule.smiles),
-            is_null=True,
-        )
+        _retargeted(real, f"null{number}", molecule.smiles, is_null=True)
         for number, molecule in enumerate(reactants, 1)
         if recipe.nulls and molecule in with_spectra
     ]
-    return [real, *nulls], [molecule.smiles for molecule in with_spectra]
+    unused = [molecule.smiles for molecule in with_spectra if recipe.reagent_targets and molecule not in reactants]
+    extras = [_retargeted(real, f"reagent{number}", smiles, is_null=True) for number, smiles in enumerate(unused, 1)]
+    if zlib.crc32(text.encode()) < recipe.side_product_share * 2**32:
+        donating = [molecule.smiles for molecule in reaction.reactants]
+        for number, smiles in enumerate(side_products(product.smiles, donating, origins), 1):
+            side = _retargeted(real, f"side{number}", smiles, is_null=False)
+            extras.append(replace(side, aligned_target=aligned_smiles(smiles, trace_atoms(smiles, donating))))
+    extras = [extra for extra in extras if split_of(extra.target_key, parse_shares(recipe.split)) == "train"]
+    return [real, *nulls, *extras], [molecule.smiles for molecule in with_spectra]
 
 
 def _identity(sample: Sample) -> bytes:

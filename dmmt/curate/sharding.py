@@ -11,11 +11,12 @@ from typing import Any
 
 from rdkit import rdBase
 
+from dmmt.chem.readers.lines import target_file_of
 from dmmt.cluster.environment import usable_cores
 from dmmt.cluster.launch import launch
 from dmmt.cluster.world import World
 from dmmt.curate.job import Reject, ShardJob
-from dmmt.curate.recipe import Recipe
+from dmmt.curate.recipe import ADDED_LATER, Recipe
 from dmmt.curate.spill import read_bucket
 from dmmt.files.errors import UserError
 from dmmt.files.progress import note, progress
@@ -36,7 +37,7 @@ _MAX_CHUNKS = 256  # every bucket reads from every chunk
 
 def _identity(job: ShardJob, simulators: Simulators | None) -> dict[str, Any]:
     return {
-        **asdict(job.recipe),
+        **{name: value for name, value in asdict(job.recipe).items() if (name, value) not in ADDED_LATER.items()},
         "files": [[path.name, sha256(path)] for path in job.files],
         "spectra": sha256(job.spectra) if job.spectra else None,
         "simulators": simulators.origins if simulators else None,
@@ -131,7 +132,11 @@ def shard(
     workers: int | None = None,
 ) -> dict[str, Any]:
     """Curate the reactions, give every molecule its spectra, and write shards. Returns the manifest's totals."""
-    started, job = time.monotonic(), ShardJob(list(files), out, recipe, spectra, simulators)
+    paired = {target_file_of(path) for path in files}  # read with their sources
+    started, job = (
+        time.monotonic(),
+        ShardJob([path for path in files if path not in paired], out, recipe, spectra, simulators),
+    )
     require(files, "give at least one reaction file")
     cores = usable_cores()
     worthwhile = sum(1 for _ in islice(job.reactions(), cores * _ROWS_PER_PROCESS)) // _ROWS_PER_PROCESS

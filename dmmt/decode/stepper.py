@@ -29,7 +29,7 @@ class _Reading:
     """One encoded batch and the trail over it, shared by the members that encode alike."""
 
     def __init__(self, network: Network, batch: Batch, beams: int) -> None:
-        self.tracker, self.ion = network.tracker, batch["ion"]
+        self.tracker, self.totals = network.tracker, batch["totals"]
         if self.tracker:
             self.source = self.tracker.source(batch)
             self.trail = self.tracker.blank(self.source, beams)
@@ -40,11 +40,11 @@ class _Reading:
         inherited = Trail(*(part.gather(1, parents[:, :, None].expand_as(part)) for part in self.trail))
         for part, new in zip(self.trail, self.tracker.advance(inherited, self.source, tokens), strict=True):
             part.copy_(new)
-        return Hints(self.tracker.summary(self.trail, self.ion), self.trail.pointer_features())
+        return Hints(self.tracker.summary(self.trail, self.totals), self.trail.pointer_features())
 
     def keep(self, rows: Tensor) -> None:
         if self.tracker:
-            self.ion, self.source = self.ion[rows], self.source[rows]
+            self.totals, self.source = self.totals[rows], self.source[rows]
             self.trail = Trail(*(part[rows] for part in self.trail))
 
 
@@ -55,7 +55,7 @@ class EnsembleStepper:
         self.readings = {
             id(batch): _Reading(network, batch, beams) for network, batch in zip(networks, batches, strict=True)
         }
-        self.beams = Beams(len(batches[0]["ion"]), beams, max_steps, networks[0].target.weight)
+        self.beams = Beams(len(batches[0]["totals"]), beams, max_steps, networks[0].target.weight)
         self.caches: list[CachedContext] = []
         self.contexts, self.sources = [], []
         for network, batch in zip(networks, batches, strict=True):

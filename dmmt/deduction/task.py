@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -12,21 +12,19 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from dmmt.deduction.settings import Settings
+from dmmt.deduction.settings import ADDED_LATER, Settings
+from dmmt.deduction.variation import varied
+from dmmt.files.saved import MODEL
 from dmmt.files.settings import require
 from dmmt.model.codec import Codec, collate
 from dmmt.model.network import Network
-from dmmt.model.saved import DESCRIPTION, SavedModel, describe_model, load_model
+from dmmt.model.saved import SavedModel, describe_model, load_model
 from dmmt.shards.sample import Sample
 from dmmt.shards.shard import Shard
 from dmmt.shards.shard_set import ShardSet
 from dmmt.shards.stream import Stream
 from dmmt.smiles.tokens import Vocabulary
-from dmmt.spectra.kinds import KINDS
 from dmmt.train.task import Piece
-
-_UNDISTURBED_SHARE = 0.3
-_MERGED_ROLES_SHARE = 0.15
 
 
 class DeductionTask:
@@ -50,6 +48,8 @@ class DeductionTask:
         config, facts = self.settings.model, shard.facts
         usable = (facts["target_tokens"] + 2 <= config.max_target_tokens) & (self.nulls | ~facts["is_null"])
         usable &= (facts["source_tokens"] <= config.max_source_tokens) | (not config.has_reactants)
+        if config.spectra and shard.entry.missing_spectra:  # or it would learn that no spectrum means starting material
+            usable &= ~facts["is_null"] | shard.has_any(config.spectra)[facts["molecule"]]
         if self.foreign_tokens:
             text, foreign = shard.text, re.compile(self.foreign_tokens).search
             targets = [text["smiles"][molecule] for molecule in facts["molecule"]]
@@ -58,13 +58,15 @@ class DeductionTask:
         return usable
 
     def _trains_on(self, shard: Shard) -> np.ndarray:
-        return self._usable(shard) & (shard.facts["lot"] < self.settings.data.train_share)
+        share = self.settings.data.train_share * np.where(shard.facts["is_null"], self.settings.data.null_share, 1)
+        return self._usable(shard) & (shard.facts["lot"] < share)
 
     def identity(self) -> dict[str, Any]:
         settings = self.settings
         init = describe_model(settings.init)[1]["sha256"] if settings.init else None
         origin = {"preset": settings.preset, "shards": self.shards.fingerprint, "init": init}
-        return origin | asdict(settings.model) | asdict(settings.data)
+        values = origin | asdict(settings.model) | asdict(settings.data)
+        return {name: value for name, value in values.items() if (name, value) not in ADDED_LATER.items()}
 
     def build_model(self) -> Network:
         network = Network(self.settings.model, self.codec.vocabulary)
@@ -81,20 +83,8 @@ class DeductionTask:
         return (32 if binned else 512) if device.type == "cuda" else (1 if binned else 48)
 
     def _varied(self, position: int) -> Sample:
-        sample, data = self.stream.sample(position), self.settings.data
         random = np.random.default_rng([self.settings.train.seed, position])
-        names = [name for name in self.settings.model.spectra if name in sample.spectra]
-        kept = [name for name in names if random.random() >= data.spectrum_dropout]
-        spectra = {
-            name: sample.spectra[name] for name in (kept if self.settings.model.has_reactants else kept or names)
-        }
-        if data.augment:
-            for name, spectrum in spectra.items():
-                if random.random() > _UNDISTURBED_SHARE and len(spectrum.x):
-                    spectra[name] = KINDS[name].augment(spectrum, random)
-            if random.random() < _MERGED_ROLES_SHARE:
-                sample = sample.without_roles()
-        return replace(sample, spectra=spectra)
+        return varied(self.stream.sample(position), self.settings, random)
 
     def _piece(self, samples: Sequence[Sample]) -> Piece:
         rows = [self.codec.encode(sample) | {"target": self.codec.encode_target(sample)} for sample in samples]
@@ -131,4 +121,4 @@ class DeductionTask:
         SavedModel(model, self.codec.vocabulary, self._training_targets, facts).save(folder)
 
     def exported_facts(self, folder: Path) -> dict[str, Any]:
-        return describe_model(folder)[1]["facts"] if (folder / DESCRIPTION).exists() else {}
+        return describe_model(folder)[1]["facts"] if (folder / MODEL).exists() else {}

@@ -31,6 +31,6 @@ def _train_on_rank(world: World, shards: Path, settings: Settings, out: Path) ->
 
 def train(shards: Path, out: Path, processes: int | None = None, **settings: Any) -> Outcome:
     """Start or resume a run. Settings: `preset`, `init` and the fields of ModelConfig, DataConfig and TrainConfig."""
-    resolved = resolve(settings, ShardSet(shards))
+    resolved = resolve(settings, ShardSet(shards), out)
     timeout = resolved.train.rank_timeout_seconds
     return launch(_train_on_rank, shards, resolved, out, folder=out, processes=processes, timeout_seconds=timeout)

@@ -7,9 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from dmmt import __version__
-from dmmt.files.atomic import write_json
+from dmmt.files.atomic import atomic_path, write_json
 from dmmt.files.errors import UserError
 from dmmt.files.settings import differences
+
+MODEL = "model.json"
 
 
 def write_description(path: Path, kind: str, version: int, content: Mapping[str, Any]) -> None:
@@ -29,6 +31,31 @@ def read_description(path: Path, kind: str, version: int) -> dict[str, Any]:
     if found_version > version:
         raise UserError(f"{path} has format {found_version}, newer than this dmmt reads ({version}); upgrade dmmt")
     return content
+
+
+def save_with_weights(folder: Path, kind: str, version: int, description: Mapping[str, Any], weights: bytes) -> None:
+    """The weights are named by their content and the description is written last, so replacing is atomic."""
+    if (folder / MODEL).exists():
+        read_description(folder / MODEL, kind, version)  # never write over a model of another kind
+    digest = hashlib.sha256(weights).hexdigest()
+    path = folder / f"weights-{digest[:12]}.safetensors"
+    with atomic_path(path) as draft:
+        draft.write_bytes(weights)
+    write_description(folder / MODEL, kind, version, {"weights": path.name, "sha256": digest, **description})
+    for earlier in set(folder.glob("weights-*.safetensors")) - {path}:
+        earlier.unlink()
+
+
+def checked_weights(folder: Path, description: Mapping[str, Any]) -> Path:
+    path = folder / Path(description["weights"]).name
+    if sha256(path) != description["sha256"]:
+        raise UserError(f"{path} is damaged: its checksum is not the one in {MODEL}")
+    return path
+
+
+def model_folder(path: Path) -> Path:
+    """A run's folder means its best model."""
+    return path / "best" if not (path / MODEL).exists() and (path / "best" / MODEL).exists() else path
 
 
 def claim(path: Path, job: Mapping[str, Any], advice: str) -> None:

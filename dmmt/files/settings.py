@@ -26,7 +26,7 @@ def gather_settings(file: Path | None, assignments: Iterable[str], **flags: Any)
     for assignment in assignments:
         key, equals, value = assignment.partition("=")
         if not equals:
-            raise UserError(f"--set takes KEY=VALUE, not '{assignment}'")
+            raise UserError(f"expected KEY=VALUE, not '{assignment}'")
         settings[key.strip()] = value.strip()
     return settings | {key: value for key, value in flags.items() if value is not None}
 

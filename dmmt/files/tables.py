@@ -1,71 +1,130 @@
-"""Delimited tables, as people save them, and CSV that is safe to open in a spreadsheet."""
+"""Tables as people save them, delimited or xlsx, and CSV that is safe to open in a spreadsheet."""
 
 import csv
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
 from dmmt.files.atomic import atomic_path
 from dmmt.files.errors import Row, UserError
 from dmmt.files.text import MAX_LINE_CHARACTERS, read_lines
+from dmmt.files.workbooks import Workbook, is_workbook
 
 HEADER_SEARCH_LINES = 50
-_DELIMITERS = "\t;|,"
+_DELIMITERS = ",\t;|"
+_PLAIN_NUMBER = re.compile(r"[+-]?\d+(?:[.,]\d+)?(?:[eE][+-]?\d+)?%?")
 
 csv.field_size_limit(MAX_LINE_CHARACTERS)
 
 
-def _find_header(path: Path, columns: Sequence[str]) -> tuple[int, str, list[str]]:
-    """The early line and delimiter that name most of the columns, so that a title above the table is passed over."""
-    headers = [
-        (number, delimiter, [cell.strip().lower() for cell in next(csv.reader([line], delimiter=delimiter), [])])
-        for number, line in enumerate(islice(read_lines(path), HEADER_SEARCH_LINES), 1)
-        for delimiter in _DELIMITERS
-    ]
+def heading(cell: str) -> str:
+    """A column's name, whatever its letter case and spacing."""
+    return " ".join(cell.casefold().split())
 
-    def fit(header: tuple[int, str, list[str]]) -> tuple[int, int, int, bool]:
-        return len(set(header[2]) & set(columns)), len(header[2]), -header[0], header[1] == ","
 
-    best = max(headers, key=fit, default=(0, ",", []))
-    if not fit(best)[0]:
-        raise UserError(f"{path}: found no header that names any of the columns {', '.join(columns)}")
-    if doubled := [name for name in columns if best[2].count(name) > 1]:
-        raise UserError(f"{path}, line {best[0]}: the column '{doubled[0]}' appears twice")
+@dataclass(frozen=True)
+class Layout:
+    """One way of cutting a file into cells: a delimiter, or a sheet."""
+
+    name: str  # of the file, and of the sheet
+    delimiter: str
+    head: list[tuple[int, list[str]]]  # its first lines, numbered
+    rows_after: Callable[[int], Iterator[Row[list[str]]]]
+
+
+def _delimited(path: Path, delimiter: str, skipped: int) -> Iterator[Row[list[str]]]:
+    reader = csv.reader(islice(read_lines(path), skipped, None), delimiter=delimiter, strict=True)
+    while True:
+        line = skipped + reader.line_num + 1
+        try:
+            yield Row(str(path), line, [cell.strip() for cell in next(reader)])
+        except StopIteration:
+            return
+        except csv.Error as error:
+            if skipped + reader.line_num > line:  # the rows that it swallowed cannot be told apart
+                raise UserError(f"{path}, line {line}: a quotation mark is not closed") from None
+            yield Row(str(path), line, error=f"badly quoted ({error})")
+
+
+def _of_sheet(book: Workbook, sheet: str, name: str, skipped: int) -> Iterator[Row[list[str]]]:
+    return (Row(name, number, cells) for number, cells in islice(book.rows(sheet), skipped, None))
+
+
+def layouts(path: Path, sheet: str | None = None) -> Iterator[Layout]:
+    if is_workbook(path):
+        book = Workbook(path)
+        for own in book.sheet_names(sheet):
+            name = f"{path}, sheet {own}" if len(book.sheet_names()) > 1 else str(path)
+            yield Layout(
+                name, "", list(islice(book.rows(own), HEADER_SEARCH_LINES)), partial(_of_sheet, book, own, name)
+            )
+        return
+    lines = list(islice(read_lines(path), HEADER_SEARCH_LINES))
+    for delimiter in _DELIMITERS:
+        head = [[cell.strip() for cell in next(csv.reader([line], delimiter=delimiter), [])] for line in lines]
+        yield Layout(str(path), delimiter, list(enumerate(head, 1)), partial(_delimited, path, delimiter))
+
+
+@dataclass(frozen=True)
+class Table:
+    layout: Layout
+    header_line: int
+    names: list[str]  # as written
+
+    def __iter__(self) -> Iterator[Row[list[str]]]:
+        """Each non-empty row, with a cell for every column. A repeated header is passed over."""
+        width, delimiter, headings = len(self.names), self.layout.delimiter, list(map(heading, self.names))
+        for row in self.layout.rows_after(self.header_line):
+            if (cells := row.value) is None:
+                yield row
+            elif delimiter and any(cells[width:]):
+                problem = f"{len(cells)} cells under {width} headings; quote cells that hold {delimiter!r}"
+                yield Row(row.file, row.line, error=problem)
+            elif any(cells[:width]) and (
+                heading(cells[0]) != headings[0] or list(map(heading, cells[:width])) != headings
+            ):
+                yield Row(row.file, row.line, (cells + [""] * width)[:width])
+
+
+def find_table(path: Path, columns: Sequence[str], sheet: str | None = None) -> Table | None:
+    """Under the early line that names most of the columns, so that a title is passed over; in the first such sheet."""
+    wanted, best, best_fit = set(map(heading, columns)), None, (0, 0)
+    for layout in layouts(path, sheet):
+        for number, cells in layout.head:
+            fit = len(wanted.intersection(map(heading, cells))), len(set(cells)) if not layout.delimiter else len(cells)
+            if fit[0] and fit > best_fit:
+                best, best_fit = Table(layout, number, cells), fit
+        if best and not layout.delimiter:
+            break
+    headings = list(map(heading, best.names)) if best else []
+    if best and (doubled := [name for name in wanted if headings.count(name) > 1]):
+        raise UserError(f"{best.layout.name}, line {best.header_line}: the column '{doubled[0]}' appears twice")
     return best
 
 
 def read_table(path: Path, columns: Sequence[str], required: Sequence[str] = ()) -> Iterator[Row[dict[str, str]]]:
     """Each non-empty row, as its cells in those of `columns` that the table has (named in any letter case)."""
-    header_line, delimiter, names = _find_header(path, columns)
+    if not (table := find_table(path, columns)):
+        raise UserError(f"{path}: found no header that names any of the columns {', '.join(columns)}")
+    names = list(map(heading, table.names))
     if missing := [name for name in required if name not in names]:
-        raise UserError(f"{path}, line {header_line}: no '{missing[0]}' column among {', '.join(names)}")
-    reader = csv.reader(islice(read_lines(path), header_line, None), delimiter=delimiter, strict=True)
-    while True:
-        line = header_line + reader.line_num + 1
-        try:
-            cells = [cell.strip() for cell in next(reader)]
-        except StopIteration:
-            return
-        except csv.Error as error:
-            if header_line + reader.line_num > line:  # the rows that it swallowed cannot be told apart
-                raise UserError(f"{path}, line {line}: a quotation mark is not closed") from None
-            yield Row(str(path), line, error=f"badly quoted ({error})")
-            continue
-        if any(cells[len(names) :]):
-            problem = f"{len(cells)} cells under {len(names)} headings; quote cells that hold {delimiter!r}"
-            yield Row(str(path), line, error=problem)
-        elif any(cells) and [cell.lower() for cell in cells] != names:
-            padded = cells + [""] * len(names)
-            yield Row(str(path), line, {name: padded[index] for index, name in enumerate(names) if name in columns})
+        raise UserError(f"{path}, line {table.header_line}: no '{missing[0]}' column among {', '.join(names)}")
+    for row in table:
+        cells = row.value and {name: cell for name, cell in zip(names, row.value, strict=True) if name in columns}
+        yield Row(row.file, row.line, cells, row.error)  # type: ignore[arg-type]
 
 
 def inert(cell: object) -> object:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
+    runs = isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r")) and cell != "-"
+    return f"'{cell}" if runs and not _PLAIN_NUMBER.fullmatch(str(cell)) else cell
 
 
 def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     with atomic_path(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(header)
+        writer.writerow(map(inert, header))
         writer.writerows([inert(cell) for cell in row] for row in rows)

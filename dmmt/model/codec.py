@@ -9,7 +9,7 @@ from torch import Tensor
 
 from dmmt.files.errors import UserError
 from dmmt.model.config import REACTANTS, ModelConfig
-from dmmt.model.source_features import source_features
+from dmmt.model.source_features import Totals, source_features
 from dmmt.shards.sample import Sample
 from dmmt.smiles.tokens import END, START, Vocabulary
 from dmmt.spectra import ms, nmr
@@ -19,7 +19,20 @@ from dmmt.spectra.spectrum import Spectrum
 Arrays = dict[str, np.ndarray]
 Batch = dict[str, Tensor]
 """By input name: `r` [batch, tokens] with `r_features`; a spectrum's levels [batch, bins], or its features
-[batch, tokens, features] with `<name>_present`. `ion` [batch, 1] is the molecular ion's mass, or 0."""
+[batch, tokens, features] with `<name>_present`. `totals` [batch, 3] holds each row's Totals."""
+
+_AROMATIC_PPM = (6.3, 9.3)
+
+
+def _totals(mass: Spectrum | None, protons: Spectrum | None) -> Totals:
+    ion = ms.heaviest_ion(mass) if mass else 0
+    if not protons:
+        return Totals(ion)
+    signals = nmr.as_signals(protons)
+    aromatic = (signals.x >= _AROMATIC_PPM[0]) & (signals.x <= _AROMATIC_PPM[1])
+    if signals.multiplets is not None:
+        aromatic &= signals.multiplets != nmr.MULTIPLET_INDEX["br s"]
+    return Totals(ion, round(float(signals.y.sum())), round(float(signals.y[aromatic].sum())))
 
 
 @dataclass(frozen=True)
@@ -42,11 +55,8 @@ class Codec:
         spectra = {name: sample.spectra.get(name) for name in config.spectra}
         for name, spectrum in spectra.items():
             arrays |= self._spectrum(name, spectrum)
-        ion = protons = 0
-        if config.mass_hints:
-            ion = ms.heaviest_ion(found) if (found := spectra.get("ms")) else 0
-            protons = round(float(nmr.as_signals(found).y.sum())) if (found := spectra.get("nmr")) else 0
-        arrays["ion"] = np.array([ion], np.float32)
+        totals = _totals(spectra.get("ms"), spectra.get("nmr")) if config.mass_hints else Totals()
+        arrays["totals"] = np.array(totals, np.float32)
         if config.has_reactants:
             source = sample.source(config.separator)
             tokens = self.vocabulary.encode(source)
@@ -55,7 +65,7 @@ class Codec:
                 raise UserError(f"the reactants are {len(tokens)} tokens; this model takes 1 to {limit}", "too_large")
             if config.encoding == "compact":
                 tokens = [START, *tokens, END]
-                arrays["r_features"] = source_features(source, ion, protons)
+                arrays["r_features"] = source_features(source, totals, config.counts_protons)
             arrays[REACTANTS] = np.array(tokens)
         return arrays
 

@@ -46,6 +46,8 @@ class ModelConfig:
     """Point into the reactants' tokens as well as choosing from the vocabulary."""
     mass_hints: bool = True
     """Set the molecular ion and the proton count against each reactant, and against what has been written."""
+    proton_hints: bool = False
+    """With `mass_hints`: set protons against pairs of reactants and what is written, and count aromatic ones apart."""
     aligned_targets: bool = True
     """Learn products in the reactants' atom order, not the canonical one."""
     separator: bool = True
@@ -80,6 +82,10 @@ class ModelConfig:
     def copies(self) -> bool:
         return self.copy_head and self.has_reactants
 
+    @property
+    def counts_protons(self) -> bool:
+        return self.mass_hints and self.proton_hints
+
     def stacks(self, branch: str) -> tuple[tuple[Shape, int], tuple[Shape, int]]:
         """The layers' shape and the depth of a branch's encoder, and of its decoder."""
         feedforward, encoder, decoder = self.feedforward, self.encoder_layers, self.decoder_layers
@@ -94,7 +100,14 @@ _NEEDS_COMPACT = "copy_head and mass_hints need encoding=compact"
 
 PRESETS: dict[str, dict[str, Any]] = {
     "base": {},
-    "small": {"coupling": "joint", "width": 128, "encoder_layers": 4, "feedforward": 384, "decoder_feedforward": 384},
+    "small": {
+        "coupling": "joint",
+        "width": 128,
+        "encoder_layers": 4,
+        "feedforward": 384,
+        "decoder_feedforward": 384,
+        "proton_hints": True,
+    },
     "paper": {
         "encoding": "paper",
         "heads": 8,

@@ -6,7 +6,7 @@ from torch.nn import functional
 
 from dmmt.model.codec import Batch
 from dmmt.model.config import REACTANTS, ModelConfig
-from dmmt.model.source_features import TABLE_ROWS
+from dmmt.model.source_features import table_rows
 from dmmt.nn.transformer import Memory, sinusoids
 from dmmt.smiles.tokens import PAD
 from dmmt.spectra.kinds import KINDS
@@ -35,17 +35,17 @@ class PaperInput(nn.Module):
 class ReactantInput(nn.Module):
     """Each token with its two neighbours and its source features."""
 
-    def __init__(self, vocabulary_size: int, width: int) -> None:
+    def __init__(self, vocabulary_size: int, config: ModelConfig) -> None:
         super().__init__()
-        self.vocabulary_size = vocabulary_size
+        self.vocabulary_size, self.table_rows, width = vocabulary_size, table_rows(config.counts_protons), config.width
         self.tokens = TokenEmbedding(vocabulary_size, width)
-        self.features = nn.EmbeddingBag(TABLE_ROWS + 2 * vocabulary_size, width, mode="sum")
+        self.features = nn.EmbeddingBag(self.table_rows + 2 * vocabulary_size, width, mode="sum")
         nn.init.normal_(self.tokens.weight, std=0.5)
         nn.init.normal_(self.features.weight, std=0.1)
 
     def forward(self, batch: Batch) -> Memory:
         tokens = batch[REACTANTS]
-        padded = functional.pad(tokens, (1, 1)) + TABLE_ROWS
+        padded = functional.pad(tokens, (1, 1)) + self.table_rows
         neighbours = torch.stack([padded[:, :-2], padded[:, 2:] + self.vocabulary_size], dim=2)
         rows = torch.cat([batch["r_features"], neighbours], dim=2)
         return Memory(
@@ -68,4 +68,4 @@ class SpectrumInput(nn.Module):
 def input_embedding(name: str, config: ModelConfig, vocabulary_size: int) -> nn.Module:
     if config.encoding == "paper":
         return PaperInput(name, config.width)
-    return ReactantInput(vocabulary_size, config.width) if name == REACTANTS else SpectrumInput(name, config.width)
+    return ReactantInput(vocabulary_size, config) if name == REACTANTS else SpectrumInput(name, config.width)

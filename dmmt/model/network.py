@@ -10,7 +10,7 @@ from torch.nn import functional
 from dmmt.model.codec import Batch
 from dmmt.model.config import ModelConfig
 from dmmt.model.embeddings import PAPER_TABLE_ROWS, TokenEmbedding, input_embedding
-from dmmt.model.trail import POINTER_FEATURES, SUMMARY_FEATURES, Tracker
+from dmmt.model.trail import POINTER_FEATURES, Tracker, summary_features
 from dmmt.nn.transformer import Context, Decoder, DecoderLayer, Encoder, Memory, WholeSequence
 from dmmt.smiles.tokens import PAD, Vocabulary
 
@@ -78,8 +78,8 @@ class Network(nn.Module):
         self.branches = nn.ModuleDict(dict(zip(names, self.branch_list, strict=True)))
         linear = config.coupling == "linear" and len(names) > 1
         self.deduction_head = nn.Linear(len(names) * size, size) if linear else None
-        self.tracker = Tracker(vocabulary) if compact else None
-        self.summary = nn.Linear(SUMMARY_FEATURES, width) if compact else None
+        self.tracker = Tracker(vocabulary, config.counts_protons) if compact else None
+        self.summary = nn.Linear(summary_features(config.counts_protons), width) if compact else None
         self.glance = nn.Linear(2 * width, width) if config.copies else None
         self.copy = CopyHead(width) if config.copies else None
         if self.deduction_head and compact and config.deduce_from == "logits":  # start as a plain sum
@@ -105,8 +105,9 @@ class Network(nn.Module):
         source: Source | None,
         hints: Hints | None,
         layout: Layout = Layout(),
+        silenced: int | None = None,
     ) -> Tensor:
-        """The logits of the token after each embedded one."""
+        """The logits of the token after each embedded one. A `silenced` branch has no vote."""
         if self.summary and hints:
             embedded = embedded + self.summary(layout.pack(hints.summary).to(embedded.dtype))
         starts = [embedded] * len(contexts)
@@ -114,27 +115,40 @@ class Network(nn.Module):
             weights = hints.pointer[:, :, :2].flatten(1, 2).to(source.states.dtype)
             starts[0] = embedded + self.glance(layout.pack((weights @ source.states).unflatten(1, (-1, 2)).flatten(2)))
         hidden = [branch.decoder(x, own) for branch, x, own in zip(self.branch_list, starts, contexts, strict=True)]
-        logits = self._couple([branch.head(states) for branch, states in zip(self.branch_list, hidden, strict=True)])
-        return self.copy(logits, sum(hidden[1:], hidden[0]), source, hints, layout) if self.copy else logits
+        logits = self._couple(
+            [branch.head(own) for branch, own in zip(self.branch_list, hidden, strict=True)], silenced
+        )
+        if not self.copy or silenced == 0:  # copying is the reactant branch's
+            return logits
+        heard = [states for index, states in enumerate(hidden) if index != silenced]
+        return self.copy(logits, sum(heard[1:], heard[0]), source, hints, layout)
 
-    def _couple(self, logits: list[Tensor]) -> Tensor:
+    def _couple(self, logits: list[Tensor], silenced: int | None) -> Tensor:
         if len(logits) == 1:
             return logits[0]
         probabilities = self.config.deduce_from == "probabilities"
         votes = [branch.softmax(-1) for branch in logits] if probabilities else logits
+        votes = [torch.zeros_like(vote) if index == silenced else vote for index, vote in enumerate(votes)]
         if self.deduction_head:
             return self.deduction_head(torch.cat(votes, dim=-1))
         total = sum(votes[1:], votes[0])
         return (total + 1e-30).log() if probabilities else total
 
-    def forward(self, batch: Batch, tokens: Tensor) -> Tensor:
-        """[batch, length, vocabulary]: the logits of the token after each of `tokens`."""
+    def forward(self, batch: Batch, tokens: Tensor, silenced: int | None = None) -> Tensor:
+        """[batch, length, vocabulary]: the logits after each of `tokens`. A batch of one row serves them all."""
         memories, source = self.encode(batch)
-        hints = None
+
+        def shared(tensor: Tensor) -> Tensor:
+            return tensor.expand(len(tokens), *tensor.shape[1:])
+
+        memories = [Memory(shared(states), None if mask is None else shared(mask)) for states, mask in memories]
+        source, hints = source and Source(*map(shared, source)), None
         if self.tracker:
-            trail = self.tracker.follow(self.tracker.source(batch), tokens)
-            hints = Hints(self.tracker.summary(trail, batch["ion"]), trail.pointer_features())
-        return self.decode(self.target(tokens), self.contexts(memories, WholeSequence), source, hints)
+            trail = self.tracker.follow(shared(self.tracker.source(batch)), tokens)
+            hints = Hints(self.tracker.summary(trail, shared(batch["totals"])), trail.pointer_features())
+        return self.decode(
+            self.target(tokens), self.contexts(memories, WholeSequence), source, hints, silenced=silenced
+        )
 
     def summed_loss(self, batch: Batch) -> Tensor:
         target = batch["target"]

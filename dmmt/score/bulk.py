@@ -23,13 +23,14 @@ from dmmt.files.progress import note, progress
 from dmmt.files.saved import claim
 from dmmt.files.settings import require
 from dmmt.files.tables import write_table
-from dmmt.model.saved import describe_model
+from dmmt.model.saved import BUILT_IN, describe_model
 from dmmt.score.accuracy import accuracies, tally
 from dmmt.score.prediction import Prediction, Predictor
 from dmmt.score.queries import Queries, Query
 from dmmt.score.summary import summary_path
 
 _CHUNK_ROWS = {"cpu": 512, "cuda": 4096}
+_VERIFIED_CHUNK_ROWS = 8
 _RANKS_PER_GPU = 4  # RDKit's work on the candidates would leave a GPU idle under one rank
 
 
@@ -40,6 +41,15 @@ class _Job:
     models: Sequence[Path]
     options: DecodeOptions
     limit: int | None
+    predictor: type[Predictor]
+
+    @property
+    def ranked_columns(self) -> tuple[str, ...]:
+        return ("smiles", "score", "probability", "role") if self.predictor.verifies else ("smiles", "score")
+
+    @property
+    def shows_members(self) -> bool:
+        return len(self.models) > 1 and not self.predictor.verifies
 
     @property
     def work(self) -> Path:
@@ -49,16 +59,21 @@ class _Job:
         return self.work / f"part-{chunk:08d}.json"
 
     def header(self) -> list[str]:
-        ranked = [f"{name}_{rank}" for rank in range(1, self.options.beam + 1) for name in ("smiles", "score")]
+        ranked = [f"{name}_{rank}" for rank in range(1, self.options.beam + 1) for name in self.ranked_columns]
         members = [f"member_{n}_{name}" for n in range(1, len(self.models) + 1) for name in ("choice", "score")]
-        return ["id", "target", *ranked, *(["agreement", *members] if len(self.models) > 1 else []), "error"]
+        verdict = ["none_probability", "mixture", "notes"] * self.predictor.verifies
+        return ["id", "target", *ranked, *["agreement", *members] * self.shows_members, *verdict, "error"]
 
     def cells(self, query: Query, prediction: Prediction) -> list[object]:
         cells: list[object] = [prediction.id, query.sample.target]
         for candidate in prediction.candidates:
-            cells += [candidate.smiles, round(candidate.score, 4)]
-        cells += [""] * (2 + 2 * self.options.beam - len(cells))
-        if len(self.models) > 1 and prediction.candidates:
+            values = (getattr(candidate, name) for name in self.ranked_columns)
+            cells += [round(value, 4) if isinstance(value, float) else value for value in values]
+        cells += [""] * (2 + len(self.ranked_columns) * self.options.beam - len(cells))
+        if prediction.none_probability is not None:
+            mixture = "; ".join(f"{smiles} {share:.0%}" for smiles, share in prediction.mixture.items())
+            cells += [round(prediction.none_probability, 4), mixture, " ".join(prediction.notes)]
+        elif self.shows_members and prediction.candidates:
             choices = prediction.member_choices()
             cells.append(round(choices.count(1) / len(choices), 4))
             for choice, member_score in zip(choices, prediction.candidates[0].member_scores, strict=True):
@@ -66,11 +81,15 @@ class _Job:
         return [*cells, *[""] * (len(self.header()) - len(cells) - 1), prediction.error]
 
 
+def _chunk_rows(job: _Job, device_type: str) -> int:
+    return _VERIFIED_CHUNK_ROWS if job.predictor.verifies else _CHUNK_ROWS[device_type]
+
+
 def _prepare(job: _Job, chunk_rows: int) -> int:
     """Keep the parts of an earlier attempt at this same job, and no others. Returns the number of rows."""
     identity = asdict(job.options) | asdict(job.queries) | {"input": job.queries.fingerprint(), "limit": job.limit}
     identity |= {"models": [describe_model(path)[1]["sha256"] for path in job.models]}
-    identity |= {"chunk_rows": chunk_rows, "version": __version__}
+    identity |= {"chunk_rows": chunk_rows, "version": __version__, "verifies": job.predictor.verifies}
     try:
         claim(job.work / "job.json", identity, "Starting afresh")
     except UserError as error:
@@ -87,7 +106,7 @@ def _score_chunk(job: _Job, predictor: Predictor, queries: list[Query]) -> dict[
         key = query.sample.target_key
         counts.update(tally(query, prediction, predictor.has_seen(key) if key else None))
         rows.append(job.cells(query, prediction))
-    origins = {spectrum.origin for query in queries for spectrum in query.sample.spectra.values()}
+    origins = {spectrum.origin for query in queries for spectrum in query.spectra}
     return {"counts": counts, "rows": rows, "origins": sorted(origins)}
 
 
@@ -105,13 +124,14 @@ def _merge(job: _Job, chunks: int, started: float, resumed: int) -> dict[str, An
     write_table(job.out, job.header(), rows())
     summary = accuracies(counts) | {"seconds": round(time.monotonic() - started, 3), "resumed_rows": resumed}
     summary |= {"spectra": sorted(origins), "models": [describe_model(path)[1]["sha256"] for path in job.models]}
-    write_json(summary_path(job.out), summary)
+    done = {"input": job.queries.fingerprint(), "split": job.queries.split, "known_formula": job.queries.known_formula}
+    write_json(summary_path(job.out), summary | {"job": done | {"options": asdict(job.options)}})
     shutil.rmtree(job.work, ignore_errors=True)  # on NFS the open lock file lingers
     return summary
 
 
 def _score_on_rank(world: World, job: _Job) -> dict[str, Any]:
-    predictor, chunk_rows = Predictor(job.models, job.options, world.device), _CHUNK_ROWS[world.device.type]
+    predictor, chunk_rows = job.predictor(job.models, job.options, world.device), _chunk_rows(job, world.device.type)
     with world.writing(job.work):
         started, resumed = time.monotonic(), 0
         total, rows = world.on_leader(lambda: _prepare(job, chunk_rows)), islice(job.queries, job.limit)
@@ -131,7 +151,7 @@ def _score_on_rank(world: World, job: _Job) -> dict[str, Any]:
 def _default_processes(job: _Job) -> int:
     gpus = torch.cuda.device_count()
     most = max(gpus, min(usable_cores(), gpus * _RANKS_PER_GPU)) if gpus else usable_cores()
-    rows_each = 2 * _CHUNK_ROWS["cuda" if gpus else "cpu"]  # fewer do not repay a process's start-up
+    rows_each = 2 * _chunk_rows(job, "cuda" if gpus else "cpu")  # fewer do not repay a process's start-up
     return max(
         1, sum(1 for _ in islice(job.queries, min(most * rows_each, job.limit or most * rows_each))) // rows_each
     )
@@ -140,20 +160,21 @@ def _default_processes(job: _Job) -> int:
 def score(
     source: Path,
     out: Path,
-    models: Sequence[Path],
+    models: Sequence[Path] = (),
     options: DecodeOptions = DecodeOptions(),
     limit: int | None = None,
     split: str = "test",
     known_formula: bool = False,
     processes: int | None = None,
+    predictor: type[Predictor] = Predictor,
 ) -> dict[str, Any]:
     """Write one CSV row for each row of a table or of a shard set's split. Returns, and writes, the accuracies."""
-    require(models, "give a model with --model; train one with `dmmt train`")
+    models = models or [BUILT_IN]
     require(limit is None or limit > 0, "limit must be positive")
     require(out.resolve() != source.resolve(), f"{out} is the input; give another --out")
     require(not out.is_dir(), f"{out} is a folder; --out takes a CSV file")
     configs = [describe_model(path)[1]["config"] for path in models]
     needs_reactants = any("r" in config["inputs"].split(",") for config in configs)
     queries = Queries(source, split, known_formula, all(config["stereo"] for config in configs), needs_reactants)
-    job = _Job(queries, out, list(models), options, limit)
+    job = _Job(queries, out, list(models), options, limit, predictor)
     return launch(_score_on_rank, job, folder=job.work, processes=processes, default_processes=_default_processes(job))

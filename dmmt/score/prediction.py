@@ -13,7 +13,7 @@ from dmmt.decode.decoder import Decoder, Encoded
 from dmmt.decode.options import DecodeOptions
 from dmmt.decode.search import Hypothesis
 from dmmt.files.errors import UserError
-from dmmt.model.saved import load_model
+from dmmt.model.saved import BUILT_IN, load_model
 from dmmt.score.queries import Query
 from dmmt.smiles.grammar import parse_formula
 
@@ -23,7 +23,11 @@ class Candidate:
     smiles: str  # canonical
     score: float  # the log of the summed probability of its spellings
     member_scores: list[float]
-    role: str  # "product", "starting material" or "reagent"
+    role: str  # "product", "starting material", "reagent" or "candidate", which is the user's
+    # Verification adds these.
+    probability: float | None = None
+    evidence_for: list[str] = field(default_factory=list)
+    evidence_against: list[str] = field(default_factory=list)
 
 
 @dataclass
@@ -31,6 +35,10 @@ class Prediction:
     id: str
     candidates: list[Candidate] = field(default_factory=list)  # best first
     error: str = ""
+    # Verification adds these.
+    none_probability: float | None = None
+    mixture: dict[str, float] = field(default_factory=dict)  # each component's mole share
+    notes: list[str] = field(default_factory=list)
 
     def member_choices(self) -> list[int]:
         """For each member, the rank of the candidate that it scores highest."""
@@ -40,10 +48,12 @@ class Prediction:
 class Predictor:
     """Loads its models once. Several make an ensemble, which averages their probabilities for each token."""
 
+    verifies = False
+
     def __init__(
-        self, models: Sequence[Path], options: DecodeOptions = DecodeOptions(), device: torch.device | None = None
+        self, models: Sequence[Path] = (), options: DecodeOptions = DecodeOptions(), device: torch.device | None = None
     ) -> None:
-        self.models = [load_model(path) for path in models]
+        self.models = [load_model(path) for path in models or [BUILT_IN]]
         default = (
             torch.device("cuda", torch.cuda.current_device()) if torch.cuda.is_available() else torch.device("cpu")
         )
@@ -56,8 +66,7 @@ class Predictor:
         return True if any(answers) else None if None in answers else False
 
     def _candidates(self, query: Query, encoded: Encoded, hypotheses: list[Hypothesis]) -> list[Candidate]:
-        roles = dict.fromkeys(query.sample.reagents.split("."), "reagent")
-        roles |= dict.fromkeys(query.sample.reactants.split("."), "starting material")
+        roles = query.roles
         merged: dict[str, Candidate] = {}
         for tokens, score, member_scores in hypotheses:
             try:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from dmmt.chem.molecules import formula_of, molecule_key
+from dmmt.chem.molecules import Molecule, formula_of, molecule_key
 from dmmt.chem.reactions import joined, main_product, molecules_of, parse_reaction
 from dmmt.files.errors import Row, UserError
 from dmmt.files.saved import sha256
@@ -17,8 +17,10 @@ from dmmt.shards.shard_set import ShardSet
 from dmmt.smiles.splits import SPLITS
 from dmmt.spectra.kinds import KINDS
 from dmmt.spectra.readers import read_spectrum
+from dmmt.spectra.solvents import solvent_named
+from dmmt.spectra.spectrum import Spectrum
 
-_COLUMNS = ("id", "reactants", "reagents", "target", "formula", *KINDS)
+_COLUMNS = ("id", "reactants", "reagents", "target", "formula", "candidates", "solvent", "rt", *KINDS)
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,35 @@ class Query:
     sample: Sample
     formula: str = ""
     error: str = ""  # why it cannot be scored; the sample then holds what could be read
+    # The network does not read these; verification does.
+    soft_ms: Spectrum | None = None
+    candidates: tuple[str, ...] = ()
+
+    @property
+    def roles(self) -> dict[str, str]:
+        roles = dict.fromkeys(self.candidates, "candidate") | dict.fromkeys(self.sample.reagents.split("."), "reagent")
+        roles |= dict.fromkeys(self.sample.reactants.split("."), "starting material")
+        return {smiles: role for smiles, role in roles.items() if smiles}
+
+    @property
+    def spectra(self) -> list[Spectrum]:
+        return [*self.sample.spectra.values(), *filter(None, [self.soft_ms])]
+
+    def with_spectrum(self, spectrum: Spectrum) -> "Query":
+        if spectrum.soft_ionisation:
+            return replace(self, soft_ms=spectrum)
+        return replace(self, sample=replace(self.sample, spectra=self.sample.spectra | {spectrum.kind: spectrum}))
+
+
+def _minutes(cell: str) -> float | None:
+    try:
+        return float(cell.replace(",", ".").removesuffix("min")) if cell else None
+    except ValueError:
+        raise UserError(f"the retention time '{cell}' is not a number of minutes") from None
+
+
+def _without_counter_ions(smiles: str, stereo: bool) -> Molecule:
+    return main_product(molecules_of(smiles, stereo), precursors=[])
 
 
 def query_from(cells: dict[str, str], folder: Path = Path(), stereo: bool = False) -> Query:
@@ -37,13 +68,18 @@ def query_from(cells: dict[str, str], folder: Path = Path(), stereo: bool = Fals
         reaction = replace(reaction, reagents=reagents).tidied()
         sample = replace(sample, reactants=joined(reaction.reactants), reagents=joined(reaction.reagents))
         if sample.target:
-            target = main_product(molecules_of(sample.target, stereo), precursors=[])
+            target = _without_counter_ions(sample.target, stereo)
             is_null = target in reaction.reactants + reaction.reagents
             sample = replace(sample, target=target.smiles, target_key=molecule_key(target.smiles), is_null=is_null)
-        spectra = {kind: read_spectrum(cells[kind], kind, folder) for kind in KINDS if cells.get(kind)}
+        candidates = [_without_counter_ions(text, stereo).smiles for text in cells.get("candidates", "").split()]
+        query = Query(sample, cells.get("formula", ""), candidates=tuple(candidates))
+        solvent, minutes = solvent_named(cells.get("solvent", "")), _minutes(cells.get("rt", ""))
+        for kind in filter(cells.get, KINDS):
+            spectrum = read_spectrum(cells[kind], kind, folder, minutes if kind == "ms" else None)
+            query = query.with_spectrum(replace(spectrum, solvent=solvent or spectrum.solvent))
     except UserError as error:
         return Query(sample, error=str(error))
-    return Query(replace(sample, spectra=spectra), cells.get("formula", ""))
+    return query
 
 
 @dataclass(frozen=True)

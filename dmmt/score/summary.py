@@ -4,6 +4,8 @@ import json
 from pathlib import Path
 from typing import Any
 
+PREDICTIONS = "scores.csv"  # in a run's folder
+
 
 def summary_path(predictions: Path) -> Path:
     return predictions.with_suffix(".summary.json")

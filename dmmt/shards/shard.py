@@ -135,6 +135,10 @@ class Shard:
     def spectra_of(self, molecule: int) -> dict[str, Spectrum]:
         return {column.kind: spectrum for column in self._spectra if (spectrum := column[molecule])}
 
+    def has_any(self, kinds: Iterable[str]) -> np.ndarray:
+        """By molecule: whether it has a spectrum of one of these kinds."""
+        return np.any([list(map(bool, column.labels)) for column in self._spectra if column.kind in kinds], axis=0)
+
     def __len__(self) -> int:
         return len(self.facts)
 

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -41,6 +41,7 @@ class ShardSet:
         self.folder = folder
         self.manifest = read_description(folder / MANIFEST, *_FORMAT)
         self.entries = [ShardEntry(**entry) for entry in self.manifest["shards"]]
+        self._open_bucket: list[Shard] = []
         for entry in self.entries:
             if not (folder / entry.file).is_file():
                 raise UserError(f"the shard {folder / entry.file} is missing")
@@ -59,17 +60,20 @@ class ShardSet:
     def read(self, entry: ShardEntry) -> Shard:
         return Shard(self.folder, entry)
 
-    def samples(self, split: str) -> Iterator[Sample]:
-        for entry in self.of_split(split):
-            shard = self.read(entry)
-            yield from (shard[index] for index in range(len(shard)))
+    def samples(self, split: str, wants_target: Callable[[str], object] = bool) -> Iterator[Sample]:
+        for shard in map(self.read, self.of_split(split)):
+            targets = (shard.text["smiles"][molecule] for molecule in shard.facts["molecule"])
+            yield from (shard[index] for index, target in enumerate(targets) if wants_target(target))
+
+    def bucket_of(self, key: int) -> int:
+        return key % self.manifest["buckets"]
 
     def spectra_of(self, smiles: str, key: int) -> dict[str, Spectrum]:
         """Of any product, reactant or reagent, by its canonical SMILES and its `molecule_key`; empty if it has none."""
-        for entry in self.entries:
-            if entry.bucket == key % self.manifest["buckets"]:
-                shard = self.read(entry)
-                for molecule in np.flatnonzero(shard.keys == key):
-                    if shard.text["smiles"][molecule] == smiles:
-                        return shard.spectra_of(int(molecule))
+        if not self._open_bucket or self._open_bucket[0].entry.bucket != self.bucket_of(key):
+            self._open_bucket = [self.read(entry) for entry in self.entries if entry.bucket == self.bucket_of(key)]
+        for shard in self._open_bucket:
+            for molecule in np.flatnonzero(shard.keys == key):
+                if shard.text["smiles"][molecule] == smiles:
+                    return shard.spectra_of(int(molecule))
         return {}

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from dmmt.simulate.network import WIDTH, AtomEncoder, Graphs, Simulator, mlp
+from dmmt.simulate.network import WIDTH, AtomEncoder, Conditions, Graphs, Simulator, mlp
 from dmmt.simulate.structure import Structure
 from dmmt.spectra import ir
 from dmmt.spectra.readers import read_spectrum_file
@@ -52,21 +52,18 @@ class InfraredSimulator(Simulator):
         strengths = self.strengths(torch.cat([atoms, molecule.index_select(0, graphs.molecule)], dim=1))
         return graphs.summed(strengths.clamp(-20, 10).exp()) @ self.bands  # [molecules, grid]
 
-    def simulate(self, graphs: Graphs, phases: Sequence[str], origin: str) -> list[Spectrum]:
+    def simulate(self, graphs: Graphs, conditions: Sequence[Conditions], origin: str) -> list[Spectrum]:
+        phases = [phase for phase, _ in conditions]
         traces = self(graphs, torch.tensor([phase == "condensed" for phase in phases])).numpy()
         return [ir.trace(normalised(y), phase, origin) for y, phase in zip(traces, phases, strict=True)]
 
     def measured(self, record: dict[str, Any], structure: Structure, files: Path) -> _Trace | None:
-        from scipy.ndimage import grey_opening, uniform_filter1d
-
         spectrum = read_spectrum_file(files / record["path"], "ir")
-        known = (spectrum.range[0] + 4 <= ir.GRID_CM) & (spectrum.range[1] - 4 >= ir.GRID_CM)
+        known = ir.covered(spectrum)
         if known.sum() < 200:
             return None
-        y = ir.on_grid(spectrum)
         condensed = (record.get("phase") or spectrum.phase) != "gas"
-        if condensed:  # scattering gives films and discs a sloping baseline
-            y[known] -= uniform_filter1d(grey_opening(y[known], 250), 100)
+        y = ir.on_grid(ir.levelled(spectrum) if condensed else spectrum)
         for low, high in _NUJOL_CM if record.get("mull") else ():
             known &= (low > ir.GRID_CM) | (high < ir.GRID_CM)
         return _Trace((y / max(y[known].max(), 1e-9)).astype(np.float32), known, condensed)

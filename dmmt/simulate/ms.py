@@ -11,7 +11,7 @@ from rdkit import Chem
 from torch import Tensor
 from torch.nn import functional
 
-from dmmt.simulate.network import WIDTH, AtomEncoder, Graphs, Simulator, mlp
+from dmmt.simulate.network import WIDTH, AtomEncoder, Conditions, Graphs, Simulator, mlp
 from dmmt.simulate.structure import ELEMENTS, Structure
 from dmmt.spectra import ms
 from dmmt.spectra.readers.units import in_physical_units
@@ -49,6 +49,13 @@ def isotope_patterns(formulas: Tensor) -> Tensor:
         return formulas.new_zeros(0, _PATTERN)
     transforms = (formulas[:, :-1].to(torch.complex64) @ _log_isotope_transforms()).exp()
     return torch.fft.irfft(transforms, _PATTERN).roll(_BELOW, dims=1).clamp(min=0)
+
+
+def molecular_isotopes(structure: Structure) -> np.ndarray:
+    """Abundances from the nominal mass upwards."""
+    formula = np.bincount(structure.elements, minlength=_COUNTS).astype(np.float32)
+    formula[0] += sum(structure.graph.hydrogens)
+    return isotope_patterns(torch.from_numpy(formula[None]))[0, _BELOW:].numpy()
 
 
 def _atom_formulas(graphs: Graphs) -> Tensor:
@@ -133,7 +140,7 @@ class MassSimulator(Simulator):
         add(molecule, ion[:, -1:].long() + offsets, heights, isotope_patterns(ion))
         return spectra.view(len(graphs), bins)
 
-    def simulate(self, graphs: Graphs, phases: Sequence[str], origin: str) -> list[Spectrum]:
+    def simulate(self, graphs: Graphs, conditions: Sequence[Conditions], origin: str) -> list[Spectrum]:
         spectra = self(graphs)
         spectra = spectra / spectra.amax(1, keepdim=True).clamp(min=1e-30)
         return [ms.peaks(y, origin) for y in (spectra * (spectra >= _WEAKEST_PEAK)).numpy()]

@@ -68,6 +68,11 @@ class AtomEncoder(nn.Module):
         return self.norm(atoms)  # [atoms, WIDTH]
 
 
+class Conditions(NamedTuple):
+    phase: str = "gas"  # of the IR spectrum
+    solvent: str = ""  # of the NMR spectrum; CDCl3 if unknown
+
+
 class Example(NamedTuple):
     structure: Structure
     measured: Any  # in the form that its simulator's loss takes
@@ -78,8 +83,12 @@ class Simulator(nn.Module, ABC):
     library_files: ClassVar[tuple[str, ...]]
     epochs: ClassVar[int]
 
+    def upgraded(self, weights: dict[str, Tensor]) -> dict[str, Tensor]:
+        """Weights from an earlier release, in today's shapes."""
+        return weights
+
     @abstractmethod
-    def simulate(self, graphs: Graphs, phases: Sequence[str], origin: str) -> list[Spectrum]: ...
+    def simulate(self, graphs: Graphs, conditions: Sequence[Conditions], origin: str) -> list[Spectrum]: ...
 
     @abstractmethod
     def measured(self, record: dict[str, Any], structure: Structure, files: Path) -> Any:

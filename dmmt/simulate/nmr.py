@@ -1,4 +1,4 @@
-"""1H NMR: a learned shift for each atom's protons; integrals from symmetry; first-order multiplets."""
+"""1H NMR: a learned shift for each atom's protons, with its likely error; integrals from symmetry."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -9,123 +9,145 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from dmmt.simulate.network import WIDTH, AtomEncoder, Graphs, Simulator, mlp
-from dmmt.simulate.structure import Structure
-from dmmt.smiles.graph import AROMATIC_BOND, Graph
-from dmmt.spectra import nmr
+from dmmt.simulate.multiplets import multiplet_of
+from dmmt.simulate.network import WIDTH, AtomEncoder, Conditions, Graphs, Simulator, mlp
+from dmmt.simulate.structure import ELEMENTS, Structure
+from dmmt.smiles.graph import Graph
+from dmmt.spectra import nmr, solvents
+from dmmt.spectra.readers.typed import read_proton_list
 from dmmt.spectra.spectrum import Spectrum
 
-_COUPLING_HZ = {1: 7.0, 2: 14.0, AROMATIC_BOND: 8.0}  # across a C-C bond of each order
 _MEMBERS = 2  # fitted apart and averaged
-_GEMINAL_HZ = 13.0
-_META_HZ = 2.0
+_OUTPUTS = 4  # the shift, a CH2's spread, the move from CDCl3 to DMSO, the likely error
+_SLOTS = 3  # of an atom: its lower shift, its higher one, their mean
 _RESOLVED_PPM = 0.12  # the protons of a CH2 are listed apart from this difference on
-_BY_SPLITTING = {splitting: nmr.MULTIPLET_INDEX[name] for name, splitting in nmr.MULTIPLETS.items() if name != "br s"}
+_USUAL_ERROR_PPM = 0.15
+_CARBON = ELEMENTS.index("C")
+
+
+class Protons(NamedTuple):
+    """A molecule's sets of equivalent protons."""
+
+    shift_ppm: np.ndarray
+    count: np.ndarray  # type: ignore[assignment]
+    multiplet: np.ndarray
+    coupling_hz: np.ndarray
+    error_ppm: np.ndarray  # the likely absolute error of the shift
+    atom: np.ndarray  # one that bears them
+    on_methylene: np.ndarray
+    atom_shift_ppm: np.ndarray  # [atoms]
+
+    def spectrum(self, origin: str) -> Spectrum:
+        return nmr.signals(self.shift_ppm, self.count, self.multiplet.astype(np.uint8), self.coupling_hz, origin)
 
 
 class _Shifts(NamedTuple):
     ppm: np.ndarray
-    slots: np.ndarray  # 2 * atom for its lower shift, + 1 for its higher: of each shift if assigned, else all there are
+    slots: np.ndarray  # of each shift if assigned, else all there are
     assigned: bool
     complete: bool  # every C-H is among the shifts
+    solvent: str
 
 
-def _multiplet(structure: Structure, index: int, geminal: bool) -> tuple[int, float]:
-    graph, symmetry = structure.graph, structure.symmetry
-    if graph.atoms[index].element != "C":
-        return nmr.MULTIPLET_INDEX["br s"], 0.0
-    partners: Counter[float] = Counter({_GEMINAL_HZ: 1} if geminal else {})
-
-    def couple(other: int, hertz: float) -> None:
-        if graph.hydrogens[other] and graph.atoms[other].element == "C" and symmetry[other] != symmetry[index]:
-            partners[hertz] += graph.hydrogens[other]
-
-    for neighbour, order in graph.bonds[index]:
-        couple(neighbour, _COUPLING_HZ.get(order, 0.0))
-        if order == AROMATIC_BOND:
-            for beyond, further_order in graph.bonds[neighbour]:
-                if further_order == AROMATIC_BOND:
-                    couple(beyond, _META_HZ)
-    couplings = sorted(partners, reverse=True)
-    multiplet = _BY_SPLITTING.get(tuple(partners[hertz] for hertz in couplings), nmr.MULTIPLET_INDEX["m"])
-    return multiplet, couplings[0] if couplings and multiplet else 0.0
-
-
-def _spectrum(structure: Structure, shifts_ppm: list[list[float]], origin: str) -> Spectrum:
-    hydrogens, rows = structure.graph.hydrogens, []
+def _protons(structure: Structure, per_atom: np.ndarray) -> Protons:
+    hydrogens, values, rows = structure.graph.hydrogens, per_atom.tolist(), []
     atoms_in_class = Counter(structure.symmetry)
     for symmetry_class, index in {rank: index for index, rank in enumerate(structure.symmetry)}.items():
-        protons, (low, high) = hydrogens[index] * atoms_in_class[symmetry_class], shifts_ppm[index]
-        if protons and high - low > _RESOLVED_PPM:
-            rows += [(ppm, protons / 2, *_multiplet(structure, index, geminal=True)) for ppm in (low, high)]
-        elif protons:
-            rows.append(((low + high) / 2, protons, *_multiplet(structure, index, geminal=False)))
-    ppm, integrals, multiplets, coupling_hz = np.array(rows).reshape(-1, 4).T
-    return nmr.signals(ppm, integrals, multiplets.astype(np.uint8), coupling_hz, origin)
+        count, (low, high, mean, error) = hydrogens[index] * atoms_in_class[symmetry_class], values[index]
+        if count and high - low > _RESOLVED_PPM:
+            rows += [(ppm, count / 2, *multiplet_of(structure, index, True), error, index) for ppm in (low, high)]
+        elif count:
+            rows.append((mean, count, *multiplet_of(structure, index, False), error, index))
+    ppm, counts, multiplets, coupling_hz, errors, bearers = np.array(rows).reshape(-1, 6).T
+    atoms = bearers.astype(int)
+    on_methylene = np.array(hydrogens)[atoms] == 2
+    return Protons(ppm, counts, multiplets.astype(int), coupling_hz, errors, atoms, on_methylene, per_atom[:, 2])
 
 
 def _slots(graph: Graph) -> np.ndarray:
-    return np.array([2 * index + side for index, count in enumerate(graph.hydrogens) for side in (0, 1)[:count]], int)
+    slots = [_SLOTS * index + side for index, count in enumerate(graph.hydrogens) for side in (0, 1)[:count]]
+    return np.array(slots, int)
+
+
+def _assigned_pairs(record: dict[str, Any], graph: Graph) -> list[tuple[float, int]]:
+    pairs = []
+    for entry in record["shifts"]:
+        sides = enumerate((min, max)[: graph.hydrogens[entry["atom"]]])
+        ends = [(2 if "mean_of" in entry else side, extreme(entry["ppm"])) for side, extreme in sides]
+        pairs += [(ppm, _SLOTS * entry["atom"] + side) for side, ppm in ends]
+    return pairs
 
 
 class ProtonSimulator(Simulator):
     kind = "nmr"
-    library_files = ("h1_assigned", "h1_unassigned")
-    epochs = 20
+    library_files = ("h1_assigned", "h1_unassigned", "h1_typed", "h1_predicted")
+    epochs = 14
 
     def __init__(self) -> None:
         super().__init__()
-        self.members = nn.ModuleList(nn.Sequential(AtomEncoder(5), mlp(WIDTH, WIDTH, 2)) for _ in range(_MEMBERS))
+        members = (nn.Sequential(AtomEncoder(5), mlp(WIDTH, WIDTH, _OUTPUTS)) for _ in range(_MEMBERS))
+        self.members = nn.ModuleList(members)
 
-    def forward(self, graphs: Graphs) -> Tensor:
-        centre, spread = torch.stack([member(graphs) for member in self.members]).unbind(2)
-        methylene = [
-            count == 2 and atom.element == "C"
-            for structure in graphs.structures
-            for atom, count in zip(structure.graph.atoms, structure.graph.hydrogens, strict=True)
-        ]
-        half_gap = 0.2 * spread.abs() * torch.tensor(methylene)
-        return 4 + 2 * centre[..., None] + torch.stack([-half_gap, half_gap], dim=2)  # [members, atoms, 2] ppm
+    def upgraded(self, weights: dict[str, Tensor]) -> dict[str, Tensor]:
+        """Format 1 had the first two outputs. Zeros mean no solvent effect, and the usual error."""
+        shapes = {name: tensor.shape for name, tensor in self.state_dict().items()}
+        return {
+            name: torch.cat([tensor, tensor.new_zeros(shapes[name][0] - len(tensor), *tensor.shape[1:])])
+            for name, tensor in weights.items()
+        }
 
-    def simulate(self, graphs: Graphs, phases: Sequence[str], origin: str) -> list[Spectrum]:
-        shifts_ppm = self(graphs).mean(0).tolist()
-        return [
-            _spectrum(structure, shifts_ppm[start:end], origin)
-            for structure, start, end in zip(graphs.structures, graphs.starts, graphs.starts[1:], strict=False)
-        ]
+    def forward(self, graphs: Graphs, solvent_names: Sequence[str]) -> Tensor:
+        """[members, atoms, slots + 1] ppm; the last is the likely error."""
+        centre, spread, moved, doubt = torch.stack([member(graphs) for member in self.members]).unbind(2)
+        hydrogens = np.concatenate([structure.graph.hydrogens for structure in graphs.structures])
+        methylene = (graphs.features[:, 0] // 2 == _CARBON) & torch.from_numpy(hydrogens == 2)
+        bonding = torch.tensor([float(solvents.properties(name).bonding) for name in solvent_names])[graphs.molecule]
+        mean, half_gap = 4 + 2 * centre + moved * bonding, 0.2 * spread.abs() * methylene
+        return torch.stack([mean - half_gap, mean + half_gap, mean, _USUAL_ERROR_PPM * doubt.clamp(-2, 3).exp()], dim=2)
+
+    def protons(self, graphs: Graphs, solvent_names: Sequence[str]) -> list[Protons]:
+        members = self(graphs, solvent_names)
+        per_atom = members.mean(0)
+        per_atom[:, -1] += members[..., 2].std(0) / 2  # members disagree on what is unlike their examples
+        parts = np.split(per_atom.numpy(), graphs.starts[1:-1])
+        return [_protons(structure, part) for structure, part in zip(graphs.structures, parts, strict=True)]
+
+    def simulate(self, graphs: Graphs, conditions: Sequence[Conditions], origin: str) -> list[Spectrum]:
+        return [protons.spectrum(origin) for protons in self.protons(graphs, [solvent for _, solvent in conditions])]
 
     def measured(self, record: dict[str, Any], structure: Structure, files: Path) -> _Shifts | None:
-        hydrogens = structure.graph.hydrogens
+        solvent, slots = solvents.solvent_in(record.get("solvent") or ""), _slots(structure.graph)
         if "shifts" in record:
-            pairs = [
-                (extreme(entry["ppm"]), 2 * entry["atom"] + side)
-                for entry in record["shifts"]
-                for side, extreme in enumerate((min, max)[: hydrogens[entry["atom"]]])
-            ]
-            shifts = _Shifts(np.array([p for p, _ in pairs]), np.array([slot for _, slot in pairs]), True, False)
+            ppm, own = np.array(_assigned_pairs(record, structure.graph)).reshape(-1, 2).T
+            shifts = _Shifts(ppm, own.astype(int), True, False, solvent)
+        elif "h1_text" in record:
+            typed = read_proton_list(record["h1_text"])
+            if typed.y.sum() > sum(structure.graph.hydrogens):
+                return None
+            shifts = _Shifts(np.unique(typed.x), slots, False, False, typed.solvent)
         else:
             complete = record.get("listing", "partial") != "partial"
-            shifts = _Shifts(np.unique(record["ppm"]), _slots(structure.graph), False, complete)
+            shifts = _Shifts(np.unique(record["ppm"]), slots, False, complete, solvent)
         usable = 0 < len(shifts.ppm) <= len(shifts.slots) and shifts.ppm.min() > -3 and shifts.ppm.max() < 17
         return shifts if usable else None
 
     def _errors(self, predicted: Tensor, graphs: Graphs, measured: list[_Shifts]) -> tuple[Tensor, Tensor, Tensor]:
-        """Absolute errors in ppm, with whether each is of an assigned shift and of a proton on carbon."""
+        """Absolute errors in ppm, with whether each is of an assigned shift, and its atom."""
         from scipy.optimize import linear_sum_assignment
 
-        predicted = predicted.flatten()
+        predicted = predicted[:, :_SLOTS].flatten()
         values = predicted.detach().numpy()
-        on_carbon = (graphs.features[:, 0] // 2 == 2).repeat_interleave(2)
+        on_carbon = (graphs.features[:, 0] // 2 == _CARBON).repeat_interleave(_SLOTS).numpy()
         slots, ppm, assigned = [], [], []
         for shifts, start in zip(measured, graphs.starts, strict=False):
-            own, targets = shifts.slots + 2 * start, shifts.ppm
+            own, targets = shifts.slots + _SLOTS * start, shifts.ppm
             if not shifts.assigned:
                 # Each listed shift takes a proton of its own; in a complete list, the other C-H take their nearest.
                 distance = np.abs(values[own, None] - targets)
-                matched, columns = linear_sum_assignment(distance**1.5 + 0.3 * ~on_carbon.numpy()[own, None])
+                matched, columns = linear_sum_assignment(distance**1.5 + 0.3 * ~on_carbon[own, None])
                 nearest = distance.argmin(1)
                 nearest[matched] = columns
-                used = on_carbon.numpy()[own] & shifts.complete
+                used = on_carbon[own] & shifts.complete
                 used[matched] = True
                 own, targets = own[used], targets[nearest[used]]
             slots.append(own)
@@ -133,12 +155,18 @@ class ProtonSimulator(Simulator):
             assigned += [shifts.assigned] * len(own)
         chosen = torch.from_numpy(np.concatenate(slots))
         errors = (predicted[chosen] - torch.from_numpy(np.concatenate(ppm)).float()).abs()
-        return errors, torch.tensor(assigned), on_carbon[chosen]
+        return errors, torch.tensor(assigned), chosen // _SLOTS
 
     def loss(self, graphs: Graphs, measured: list[_Shifts]) -> Tensor:
-        each = [self._errors(predicted, graphs, measured) for predicted in self(graphs)]
-        return torch.stack([(errors * torch.where(assigned, 2.5, 1.0)).mean() for errors, assigned, _ in each]).mean()
+        losses = []
+        for predicted in self(graphs, [shifts.solvent for shifts in measured]):
+            errors, assigned, atoms = self._errors(predicted, graphs, measured)
+            surprise = errors.detach() / predicted[atoms, -1] + predicted[atoms, -1].log()  # of a Laplace error
+            losses.append((errors * torch.where(assigned, 2.0, 1.0) + 0.03 * surprise * assigned).mean())
+        return torch.stack(losses).mean()
 
     def figures(self, graphs: Graphs, measured: list[_Shifts]) -> dict[str, Tensor]:
-        errors, assigned, on_carbon = self._errors(self(graphs).mean(0), graphs, measured)
+        predicted = self(graphs, [shifts.solvent for shifts in measured]).mean(0)
+        errors, assigned, atoms = self._errors(predicted, graphs, measured)
+        on_carbon = graphs.features[atoms, 0] // 2 == _CARBON
         return {"mean_error_ppm": errors[assigned], "mean_error_on_carbon_ppm": errors[assigned & on_carbon]}

@@ -12,15 +12,16 @@ from dmmt.files.atomic import atomic_path
 from dmmt.files.saved import read_description, sha256, write_description
 from dmmt.simulate.ir import InfraredSimulator
 from dmmt.simulate.ms import MassSimulator
-from dmmt.simulate.network import Graphs, Simulator
+from dmmt.simulate.network import Conditions, Graphs, Simulator
 from dmmt.simulate.nmr import ProtonSimulator
 from dmmt.simulate.structure import structure_of
+from dmmt.spectra.solvents import solvent_named
 from dmmt.spectra.spectrum import Spectrum
 
 SIMULATORS: dict[str, type[Simulator]] = {cls.kind: cls for cls in (InfraredSimulator, ProtonSimulator, MassSimulator)}  # type: ignore[type-abstract]
 BUILT_IN = Path(__file__).with_name("weights")
 ORIGIN_PREFIX = "dmmt:"
-_FORMAT = ("spectrum simulator", 1)
+_FORMAT = ("spectrum simulator", 2)
 _BATCH = 64  # its activations stay in the processor's cache
 
 
@@ -44,21 +45,24 @@ class Simulators:
             weights = home / f"{kind}.safetensors"
             self.origins[kind] = f"{ORIGIN_PREFIX}{kind}:{sha256(weights)[:12]}"
             self.networks[kind] = cls().eval()
-            self.networks[kind].load_state_dict(load_file(weights))
+            self.networks[kind].load_state_dict(self.networks[kind].upgraded(load_file(weights)))
 
     @torch.inference_mode()
-    def run(self, canonical_smiles: Sequence[str], phases: Sequence[str]) -> list[dict[str, Spectrum]]:
+    def run(self, canonical_smiles: Sequence[str], conditions: Sequence[Conditions]) -> list[dict[str, Spectrum]]:
         results: list[dict[str, Spectrum]] = []
         for start in range(0, len(canonical_smiles), _BATCH):
             graphs = Graphs([structure_of(smiles) for smiles in canonical_smiles[start : start + _BATCH]])
             by_kind = [
-                network.simulate(graphs, phases[start : start + _BATCH], self.origins[kind])
+                network.simulate(graphs, conditions[start : start + _BATCH], self.origins[kind])
                 for kind, network in self.networks.items()
             ]
             results += [dict(zip(self.networks, spectra, strict=True)) for spectra in zip(*by_kind, strict=True)]
         return results
 
 
-def simulate(smiles: Sequence[str], phase: str = "gas", simulators: Path | None = None) -> list[dict[str, Spectrum]]:
+def simulate(
+    smiles: Sequence[str], phase: str = "gas", simulators: Path | None = None, solvent: str = ""
+) -> list[dict[str, Spectrum]]:
     """The IR, 1H NMR and EI-MS spectra of each molecule."""
-    return Simulators(simulators).run([canonical(text).smiles for text in smiles], [phase] * len(smiles))
+    conditions = [Conditions(phase, solvent_named(solvent))] * len(smiles)
+    return Simulators(simulators).run([canonical(text).smiles for text in smiles], conditions)

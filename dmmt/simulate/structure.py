@@ -28,6 +28,10 @@ class Structure:
     def elements(self) -> np.ndarray:
         return self.features[:, 0] // 2
 
+    def ring_size(self, atom: int) -> int:
+        """Of its smallest ring, or 0."""
+        return int(self.features[atom, 4] - _FEATURE_OFFSETS[4])
+
 
 def structure_of(smiles: str) -> Structure:
     """Of a SMILES without explicit hydrogens, such as a canonical one. Atoms keep the order written."""

@@ -3,7 +3,7 @@
 import numpy as np
 
 from dmmt.spectra import nmr
-from dmmt.spectra.kinds import KINDS
+from dmmt.spectra.kinds import KINDS, title_of
 from dmmt.spectra.spectrum import Spectrum, normalised
 
 _LISTED = 10
@@ -21,12 +21,14 @@ def _summits(y: np.ndarray) -> np.ndarray:
 
 
 def in_words(spectrum: Spectrum) -> str:
+    if spectrum.kind == "nmr" and spectrum.is_trace:
+        spectrum = nmr.as_signals(spectrum)
     kind, x, y = KINDS[spectrum.kind], spectrum.x, spectrum.y
     if spectrum.kind == "nmr" and spectrum.multiplets is not None:
         names = list(nmr.MULTIPLETS)
-        peaks = [f"{x[i]:.2f} ({names[spectrum.multiplets[i]]}, {y[i]:g}H)" for i in reversed(range(len(x)))]
+        peaks = [f"{x[i]:.2f} ({names[spectrum.multiplets[i]]}, {round(y[i], 1):g}H)" for i in reversed(range(len(x)))]
     else:
         tops = _summits(y) if spectrum.is_trace else np.arange(len(x))
         strongest = np.sort(tops[np.argsort(-y[tops])[:_LISTED]])[::-1]
         peaks = [f"{x[i]:.{2 * (spectrum.kind == 'nmr')}f} ({100 * normalised(y)[i]:.0f})" for i in strongest]
-    return f"{kind.title}, {kind.unit}: {', '.join(peaks)}"
+    return f"{title_of(spectrum)}, {kind.unit}: {', '.join(peaks)}"

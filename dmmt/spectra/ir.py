@@ -21,6 +21,22 @@ def on_grid(spectrum: Spectrum) -> np.ndarray:
     return np.exp(-0.5 * ((GRID_CM[:, None] - spectrum.x) / _BAND_WIDTH_CM) ** 2) @ spectrum.y
 
 
+def covered(spectrum: Spectrum) -> np.ndarray:
+    """The points of the grid that it says something about."""
+    return (spectrum.range[0] + 4 <= GRID_CM) & (spectrum.range[1] - 4 >= GRID_CM)
+
+
+def levelled(spectrum: Spectrum) -> Spectrum:
+    """On the grid, without the sloping baseline that scattering gives films and discs."""
+    from scipy.ndimage import grey_opening, uniform_filter1d
+
+    y, known = on_grid(spectrum), covered(spectrum)
+    if spectrum.is_trace and known.any():
+        y[known] -= uniform_filter1d(grey_opening(y[known], 250), 100)
+        y[~known] = 0
+    return replace(spectrum, x=GRID_CM, y=y, is_trace=True)
+
+
 def to_levels(spectrum: Spectrum) -> np.ndarray:
     return np.maximum(percent_levels(on_grid(spectrum), spectrum) - KIND.lowest_level, 0)
 

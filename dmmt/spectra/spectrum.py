@@ -21,6 +21,14 @@ class Spectrum:
     origin: str = MEASURED  # or the simulator's name
     multiplets: np.ndarray | None = None  # NMR peaks: indices into nmr.MULTIPLETS
     coupling_hz: np.ndarray | None = None  # NMR peaks: the largest J, or 0
+    # What a file or a typed list says besides. Shards do not store these.
+    half_width_ppm: np.ndarray | None = None  # NMR peaks: how far each reaches to either side
+    solvent: str = ""  # a key of solvents.SOLVENTS, or unknown
+    soft_ionisation: str = ""  # MS: "+", "-" or "?" by polarity for electrospray and its like; empty for EI
+    adducts: tuple[str, ...] = ()  # MS: what a typed list calls each peak, such as "M+H"
+    precursor_mz: float = 0  # MS: of a tandem spectrum
+    title: str = ""  # which of a file's spectra this is
+    minutes: float | None = None  # its retention time
 
 
 @dataclass(frozen=True)

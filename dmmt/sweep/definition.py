@@ -3,23 +3,31 @@
 import itertools
 import re
 from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from dmmt.files.errors import UserError
 from dmmt.files.settings import build, field_names, read_toml, refuse_unknown, require
-
-PREDICTIONS = "scores.csv"
+from dmmt.studies.catalogue import check_name
 
 
 @dataclass(frozen=True)
 class Job:
-    """Train with `settings`, then score; or, if it has `members`, score those runs as an ensemble."""
+    """Train with `settings`, then score; or, if it has `members`, score those runs as an ensemble, or study them."""
 
     name: str
     settings: dict[str, Any]
     scoring: dict[str, Any]
     members: tuple[str, ...] = ()
+
+    @property
+    def study(self) -> str | None:
+        return self.scoring.get("study")
+
+    @property
+    def fits_yields(self) -> bool:
+        return self.scoring.get("task") == "yields"
 
 
 def _name(values: dict[str, Any]) -> str:
@@ -28,10 +36,15 @@ def _name(values: dict[str, Any]) -> str:
 
 @dataclass(frozen=True, kw_only=True)
 class Sweep:
+    task: Literal["deduction", "yields"] = "deduction"
     settings: dict[str, Any] = field(default_factory=dict)
     """For every run: anything that `dmmt train --set` takes."""
     axes: dict[str, list[Any]] = field(default_factory=dict)
     """Settings with several values; every combination is a run."""
+    variants: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """Named groups of settings, as one more axis. A list in one is an axis of that variant alone."""
+    studies: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """By name. Each may have `runs` (patterns of the runs' names), `limit` and `spectra`."""
     slurm: dict[str, Any] = field(default_factory=dict)
     """sbatch options, with `_` for `-`. They override the site file's."""
     score: dict[str, Any] = field(default_factory=dict)
@@ -41,18 +54,38 @@ class Sweep:
 
     def overridden(self, settings: dict[str, Any]) -> "Sweep":
         axes = {key: values for key, values in self.axes.items() if key not in settings}
-        return replace(self, settings=self.settings | settings, axes=axes)
+        variants = {name: {k: v for k, v in own.items() if k not in settings} for name, own in self.variants.items()}
+        return replace(self, settings=self.settings | settings, axes=axes, variants=variants)
 
     def jobs(self) -> list[Job]:
-        require(all(self.axes.values()), "an axis of the sweep has no values")
-        points = [dict(zip(self.axes, values, strict=True)) for values in itertools.product(*self.axes.values())]
-        jobs = [Job(_name(point) or "run", self.settings | point, self.score) for point in points]
+        for_yields = self.task == "yields"
+        require(not for_yields or not (self.ensemble or self.studies), "a sweep over yields has no ensemble or studies")
+        points, jobs, scoring = [], [], {"task": self.task} if for_yields else self.score
+        for variant, own in (self.variants or {"": {}}).items():
+            axes = {key: values for key, values in (self.axes | own).items() if isinstance(values, list)}
+            require(all(axes.values()), "an axis of the sweep has no values")
+            for values in itertools.product(*axes.values()):
+                point = dict(zip(axes, values, strict=True))
+                points.append(({"variant": variant} if variant else {}) | point)
+                jobs.append(Job(_name(points[-1]) or "run", self.settings | own | point, scoring))
         require(len({job.name for job in jobs}) == len(jobs), "an axis of the sweep has the same value twice")
         groups: dict[str, list[str]] = {}
         for job, point in zip(jobs, points, strict=True):
             rest = _name({key: value for key, value in point.items() if key != "seed"})
             groups.setdefault(f"ensemble_{rest}".rstrip("_"), []).append(job.name)
-        return jobs + [Job(name, {}, self.score, tuple(members)) for name, members in groups.items() if self.ensemble]
+        ensembles = [Job(name, {}, self.score, tuple(members)) for name, members in groups.items() if self.ensemble]
+        return jobs + ensembles + [self._study(name, jobs) for name in self.studies]
+
+    def _study(self, name: str, runs: list[Job]) -> Job:
+        check_name(name)
+        own = self.studies[name]
+        refuse_unknown(own, ["runs", "limit", "spectra"])
+        patterns = [patterns] if isinstance(patterns := own.get("runs", "*"), str) else patterns
+        members = tuple(run.name for run in runs if any(fnmatchcase(run.name, pattern) for pattern in patterns))
+        require(members, f"no run of the sweep matches {patterns}, for the study {name}")
+        spectra = str(Path(own["spectra"]).resolve()) if "spectra" in own else None
+        options = {"study": name, "limit": own.get("limit", self.score.get("limit")), "spectra": spectra}
+        return Job(f"study_{name}", {}, options, members)
 
 
 def read_sweep(path: Path) -> Sweep:

@@ -25,7 +25,7 @@ def disk_bytes(jobs: Sequence[Job], shards: ShardSet) -> int:
     """It resolves every job's settings on the way, so a mistake shows now and not in the queue."""
     counts = {split: sum(count.values()) for split, count in shards.manifest["counts"].items()}
     total, sizes = 0, {}
-    for job in jobs:
+    for job in (job for job in jobs if not job.study):
         total += counts["test"] * _BYTES_PER_PREDICTION
         try:
             scoring_arguments(job)

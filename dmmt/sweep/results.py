@@ -8,8 +8,8 @@ from typing import Any
 
 from dmmt.files.settings import require
 from dmmt.files.tables import write_table
-from dmmt.score.summary import read_summary, spectrum_sources
-from dmmt.sweep.definition import PREDICTIONS
+from dmmt.score.summary import PREDICTIONS, read_summary, spectrum_sources
+from dmmt.sweep import yields
 
 _GROUPED = [(group, top) for group in ("real", "null") for top in ("top1", "top5")]
 _MEASURES = ["top1", "top5", *(f"{group}_{top}" for group, top in _GROUPED)]
@@ -33,6 +33,8 @@ def _spread(runs: list[dict[str, Any]], measure: str) -> list[float | None]:
 
 def gather(out: Path) -> dict[str, Any]:
     """Write results.csv (a row a run), summary.csv (the spread over seeds) and, if shares vary, learning_curve.png."""
+    if any(out.glob(f"*/{yields.FIGURES}")):
+        return yields.gather(out)
     runs = [run for folder in sorted(out.glob("*/")) if (run := _run(folder))]
     require(runs, f"no run in {out} has a {PREDICTIONS} yet")
     trained = [run for run in runs if run["settings"]]

@@ -7,9 +7,10 @@ from typing import Any
 from dmmt.files.atomic import sole_writer
 from dmmt.files.errors import UserError
 from dmmt.files.progress import note
+from dmmt.files.saved import sha256
 from dmmt.files.settings import require
 from dmmt.shards.shard_set import ShardSet
-from dmmt.sweep import planning, submission
+from dmmt.sweep import planning, submission, yields
 from dmmt.sweep.definition import Job, Sweep
 from dmmt.sweep.ledger import Ledger
 from dmmt.sweep.site import find_site
@@ -52,17 +53,17 @@ def run_sweep(
 ) -> dict[str, Any]:
     """Returns every job's state beforehand, and the jobs that were started (or, in a dry run, would be)."""
     require(cluster in ("slurm", "local"), "the cluster is slurm or local")
-    shard_set, shards, out, site = ShardSet(shards), shards.resolve(), out.resolve(), find_site(site)
+    shard_set = ShardSet(shards) if sweep.task == "deduction" else None
+    fingerprint = shard_set.fingerprint if shard_set else sha256(shards)
+    shards, out, site = shards.resolve(), out.resolve(), find_site(site)
     jobs, settings = sweep.jobs(), submission.parameters(out, site, sweep.slurm)
-    needed = planning.disk_bytes(jobs, shard_set)
+    needed = planning.disk_bytes(jobs, shard_set) if shard_set else sum(map(yields.disk_bytes, jobs))
     result: dict[str, Any] = {"disk_bytes": needed, "problems": planning.problems(out, cluster, needed, site)}
 
     def plan() -> tuple[Ledger, list[Job]]:
         earlier = Ledger.read(out)
-        require(
-            earlier.shards in ("", shard_set.fingerprint), f"{out} is a sweep over other shards; give another --out"
-        )
-        ledger = Ledger(shard_set.fingerprint, jobs, earlier.slurm_ids)
+        require(earlier.shards in ("", fingerprint), f"{out} is a sweep over other shards; give another --out")
+        ledger = Ledger(fingerprint, jobs, earlier.slurm_ids)
         starting, result["jobs"] = _to_start(ledger, out)
         result["started"] = [job.name for job in starting]
         return ledger, starting

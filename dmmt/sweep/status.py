@@ -10,8 +10,8 @@ from dmmt.cluster.slurm import queued_jobs
 from dmmt.files.atomic import has_writer
 from dmmt.files.settings import require
 from dmmt.files.text import read_lines
-from dmmt.score.summary import read_summary
-from dmmt.sweep.definition import PREDICTIONS, Job
+from dmmt.score.summary import PREDICTIONS, read_summary
+from dmmt.sweep.definition import Job
 from dmmt.sweep.ledger import Ledger
 from dmmt.sweep.submission import LOGS, job_name
 from dmmt.sweep.work import is_done

@@ -13,8 +13,10 @@ from dmmt.files.atomic import write_json
 from dmmt.files.errors import UserError
 from dmmt.files.progress import note
 from dmmt.files.settings import build, field_names, refuse_unknown, require
-from dmmt.score.summary import read_summary
-from dmmt.sweep.definition import PREDICTIONS, Job
+from dmmt.score.summary import PREDICTIONS, read_summary, summary_path
+from dmmt.studies.catalogue import run_study
+from dmmt.sweep import yields
+from dmmt.sweep.definition import Job
 from dmmt.sweep.results import gather
 from dmmt.train.records import record_failure, write_status
 
@@ -36,26 +38,37 @@ def _receipt(job: Job, out: Path) -> Any:
 def is_done(job: Job, out: Path) -> bool:
     """With these very settings: a sweep whose `steps` were raised has work to do again."""
     path = out / job.name / _RECEIPT
-    scored = bool(read_summary(out / job.name / PREDICTIONS))
+    result = out / job.name / yields.FIGURES if job.fits_yields else summary_path(out / job.name / PREDICTIONS)
+    scored = (out / f"{job.study}.csv" if job.study else result).exists()
     return scored and path.exists() and json.loads(path.read_text()) == _receipt(job, out)
 
 
-def perform(job: Job, shards: Path, out: Path) -> None:
+def _deduce(job: Job, shards: Path, out: Path) -> None:
     from dmmt.deduction.training import train
     from dmmt.score.bulk import score
 
+    run, models = out / job.name, [out / name for name in job.members]
+    unfinished = [member for member in job.members if not (out / member / _RECEIPT).exists()]
+    require(not unfinished, f"its members {', '.join(unfinished)} are not finished")
+    if not job.members and train(shards, run, **job.settings).state != "done":
+        raise SystemExit(STOPPED)
+    if not job.study:
+        score(shards, run / PREDICTIONS, models or [run], **scoring_arguments(job))
+    elif placement().rank == 0:
+        spectra = job.scoring["spectra"]
+        run_study(job.study, shards, out, models, job.scoring["limit"], spectra and Path(spectra))
+
+
+def perform(job: Job, shards: Path, out: Path) -> None:
     run, leads = out / job.name, placement().rank == 0
     if leads:
         write_status(run, "running")
+        (run / _RECEIPT).unlink(missing_ok=True)
     try:
-        if job.members:
-            unfinished = [member for member in job.members if not (out / member / _RECEIPT).exists()]
-            require(not unfinished, f"its members {', '.join(unfinished)} are not finished")
+        if job.fits_yields:
+            yields.perform(job, shards, run)
         else:
-            (run / _RECEIPT).unlink(missing_ok=True)
-            if train(shards, run, **job.settings).state != "done":
-                raise SystemExit(STOPPED)
-        score(shards, run / PREDICTIONS, [out / name for name in job.members] or [run], **scoring_arguments(job))
+            _deduce(job, shards, out)
     except (UserError, OSError) as error:
         record_failure(run, error)
         raise

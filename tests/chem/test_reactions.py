@@ -4,7 +4,8 @@ import pytest
 
 from dmmt.chem.alignment import aligned_smiles, trace_atoms
 from dmmt.chem.molecules import canonical, molecule_key
-from dmmt.chem.reactions import main_product, molecules_of, parse_reaction, read_reactions
+from dmmt.chem.reactions import main_product, molecules_of, parse_reaction
+from dmmt.chem.readers import read_reactions
 from dmmt.files.errors import UserError
 from tests.helpers import SHARED, needs_data
 

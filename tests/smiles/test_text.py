@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from rdkit import Chem
 
 from dmmt.chem.molecules import canonical
-from dmmt.chem.reactions import read_reactions
+from dmmt.chem.readers import read_reactions
 from dmmt.files.errors import UserError
 from dmmt.smiles.grammar import parse_formula
 from dmmt.smiles.graph import graph_of

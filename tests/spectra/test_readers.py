@@ -52,7 +52,7 @@ def test_compressed_tables_round_trip(steps, per_line):
 
 @pytest.mark.parametrize("count", ["NPOINTS=4", "NPOINTS=5\n##DELTAX=2.5"])
 def test_units_gaps_and_order(count):
-    spectrum = read_jcamp(JCAMP.replace("NPOINTS=4", count).splitlines())
+    (spectrum,) = read_jcamp(JCAMP.replace("NPOINTS=4", count).splitlines())
     assert spectrum.x.tolist() == [1000, 2000, 4000]
     assert spectrum.y == pytest.approx([2, 1, 0])
 
@@ -77,7 +77,7 @@ def test_damage_is_named(old, new, cause):
 @given(st.integers(0, len(JCAMP)), st.integers(0, 12), st.text(alphabet="0129.,+-?@AEeJjSs%#=\n ()XY", max_size=10))
 def test_a_mutated_file_gives_a_spectrum_or_a_message(at, cut, text):
     with suppress(UserError):
-        spectrum = read_jcamp((JCAMP[:at] + text + JCAMP[at + cut :]).splitlines())
+        spectrum = read_jcamp((JCAMP[:at] + text + JCAMP[at + cut :]).splitlines())[0]
         assert np.isfinite(spectrum.y).all() and (np.diff(spectrum.x) >= 0).all()
 
 
@@ -113,7 +113,7 @@ def test_mass_peaks(text):
 
 @pytest.mark.parametrize(
     ("text", "kind"),
-    [("7.2 (s, 1H), 3.1, 2.0 (s, 3H)", "nmr"), ("346 [M+H]+", "ms"), ("43 58 71 86", "ms"), ("43, 58", "ms")],
+    [("7.2 (s, 1H), 3.1, 2.0 (s, 3H)", "nmr"), ("43 58 71 86", "ms"), ("43, 58", "ms")],
 )
 def test_unclear_peaks_are_refused(text, kind):
     with pytest.raises(UserError):
@@ -159,5 +159,5 @@ def test_published_proton_lists_sum_to_their_stated_count():
     for record in records:
         with suppress(UserError):
             read.append(read_spectrum(record["h1_text"]).y.sum() == record["H_listed"])
-    assert len(read) > 0.9 * len(records)  # the rest have typing errors or signals with no integral
+    assert len(read) > 0.95 * len(records)  # the rest have typing errors or signals with no integral
     assert np.mean(read) > 0.99

@@ -1,38 +1,131 @@
-"""Read a spectrum from a file or from typed peaks."""
+"""Read spectra from a file, whose format is told by its content, or from typed peaks."""
 
 import os
 import re
+from collections.abc import Callable
+from itertools import islice
 from pathlib import Path
 
 from dmmt.files.errors import UserError
 from dmmt.files.text import read_lines
-from dmmt.spectra.kinds import KINDS
+from dmmt.spectra.chromatography import Run
+from dmmt.spectra.kinds import KINDS, title_of
+from dmmt.spectra.readers.bruker import read_bruker_folder, read_bruker_zip
+from dmmt.spectra.readers.columns import read_columns
+from dmmt.spectra.readers.infrared import read_opus, read_spa, read_spc
 from dmmt.spectra.readers.jcamp import read_jcamp
-from dmmt.spectra.readers.typed import read_peak_pairs, read_proton_list
+from dmmt.spectra.readers.mass_records import read_mass_records
+from dmmt.spectra.readers.runs import read_andi, read_mzml
+from dmmt.spectra.readers.typed import read_proton_list
+from dmmt.spectra.readers.typed_peaks import kind_of_typed, read_peaks
 from dmmt.spectra.spectrum import Spectrum
 
 MAX_TYPED_CHARACTERS = 20_000
+MAX_FILE_BYTES = 2_000_000_000
+_BY_FIRST_BYTES: dict[bytes, tuple[str, Callable[[Path], list[Spectrum] | Run]]] = {
+    rb"PK\x03\x04": ("zip", read_bruker_zip),
+    rb"\n\n\xfe\xfe": ("OPUS", read_opus),
+    rb"Spectral Data File": ("SPA", read_spa),
+    rb"CDF[\x01\x02]": ("ANDI", read_andi),
+    rb"(\xef\xbb\xbf)?\s*<.*<mzML": ("mzML", read_mzml),
+    rb".[KM].{2,30}\x00": ("SPC", read_spc),
+}
+_BRUKER_FILES = {"fid": 0, "ser": 0, "acqus": 0, "1r": 2}  # how far below its experiment's folder each lies
+_NUMBERED = re.compile(r"(.*)#(\d{1,9})")
+_NEAR_MINUTES = 0.25
+
+
+def _read_typed(text: str, kind: str | None) -> Spectrum:
+    if len(text) > MAX_TYPED_CHARACTERS:
+        raise UserError(f"typed peaks are limited to {MAX_TYPED_CHARACTERS:,} characters")
+    kind = kind_of_typed(text) or kind or "nmr"
+    return read_proton_list(text) if kind == "nmr" else read_peaks(text, kind)
+
+
+def _read_text(path: Path, kind: str | None) -> list[Spectrum]:
+    # Titles and comments come in any encoding; the data are ASCII.
+    head, lines = "".join(islice(read_lines(path, errors="replace"), 200)), read_lines(path, errors="replace")
+    if "\0" in head.rstrip("\0\x1a\r\n"):
+        raise UserError("it is neither UTF-8 text nor a binary format that is read")
+    if re.search(r"(?im)^\s*##\s*(?:TITLE|JCAMP)", head):
+        return read_jcamp(lines)
+    if re.search(r"(?im)^\s*(?:BEGIN IONS|ACCESSION:|Num ?Peaks\s*:)|\A\s*Name\s*:", head):
+        return read_mass_records(lines)
+    if re.search(r"\d\s*H\s*[,)]|\[M ?[+-]|\d \(\d+\),", head):
+        return [_read_typed(" ".join(lines), kind)]
+    return [read_columns(lines, kind)]
+
+
+def _read_file(path: Path, kind: str | None) -> list[Spectrum] | Run:
+    if path.is_dir():
+        return read_bruker_folder(path)
+    if path.name in _BRUKER_FILES:
+        return read_bruker_folder(path.absolute().parents[_BRUKER_FILES[path.name]])
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise UserError(f"it is larger than {MAX_FILE_BYTES:,} bytes")
+    with path.open("rb") as file:
+        first_bytes = file.read(2000)
+    for pattern, (name, read) in _BY_FIRST_BYTES.items():
+        if re.match(pattern, first_bytes, re.DOTALL):
+            try:
+                return read(path)
+            except UserError:
+                raise
+            except Exception as error:  # a damaged binary file can make its reader raise anything
+                raise UserError(f"this {name} file is damaged, or of a version that is not read ({error})") from None
+    return _read_text(path, kind)
+
+
+def _selected(found: list[Spectrum] | Run, number: int | None, minutes: float | None) -> list[Spectrum]:
+    if isinstance(found, Run) and minutes is not None:
+        return [found.at(minutes)]
+    spectra = found.peaks() if isinstance(found, Run) else found
+    if number is not None:
+        if not 1 <= number <= len(spectra):
+            raise UserError(f"it holds {len(spectra)} spectra, so there is no #{number}")
+        return [spectra[number - 1]]
+    if minutes is None:
+        return spectra
+    gaps = {index: abs(one.minutes - minutes) for index, one in enumerate(spectra) if one.minutes is not None}
+    if min(gaps.values(), default=_NEAR_MINUTES + 1) > _NEAR_MINUTES:
+        raise UserError(f"it has no spectrum near {minutes:g} minutes")
+    return [spectra[min(gaps, key=gaps.__getitem__)]]
+
+
+def read_spectra(
+    file_or_text: str, kind: str | None = None, folder: Path = Path(), minutes: float | None = None
+) -> list[Spectrum]:
+    """Of typed peaks, or of a path relative to `folder`: a file's every spectrum, or a run's peaks, largest first.
+
+    `FILE#2` picks the second, and `minutes` the one at that retention time.
+    """
+    name, number = file_or_text.strip().replace("\\", "/"), None
+    if (numbered := _NUMBERED.fullmatch(name)) and not os.path.exists(folder / name):
+        name, number = numbered[1], int(numbered[2])
+    is_file = bool(name) and (os.path.exists(folder / name) or re.search(r"\w\.[A-Za-z]{2,5}$|^[./~]\S*/", name))
+    source = str(folder / name) if is_file else f"'{file_or_text[:40]}'"
+    try:
+        found = _read_file(folder / name, kind) if is_file else [_read_typed(file_or_text, kind)]
+        spectra = _selected(found, number, minutes)
+    except OSError as error:
+        raise UserError(f"cannot read {source}: {error.strerror}", "spectrum") from None
+    except UserError as error:
+        raise UserError(str(error) if source in str(error) else f"{source}: {error}", "spectrum") from None
+    if not (wanted := [spectrum for spectrum in spectra if kind in (None, spectrum.kind)]):
+        raise UserError(f"{source} is {title_of(spectra[0])}, given as {KINDS[str(kind)].title}", "spectrum")
+    return wanted
+
+
+def read_spectrum(
+    file_or_text: str, kind: str | None = None, folder: Path = Path(), minutes: float | None = None
+) -> Spectrum:
+    """As `read_spectra`, where there must be only one."""
+    first, *others = read_spectra(file_or_text, kind, folder, minutes)
+    if others:
+        titles = ", ".join(f"#{number} {one.title[:30]}" for number, one in enumerate([first, *others][:6], 1))
+        raise UserError(f"{file_or_text} holds {len(others) + 1} spectra; add one's number: {titles}", "spectrum")
+    return first
 
 
 def read_spectrum_file(path: Path, kind: str | None = None) -> Spectrum:
-    try:
-        # Titles and comments come in any encoding; the data are ASCII.
-        spectrum = read_jcamp(read_lines(path, errors="replace"))
-    except UserError as error:
-        raise UserError(str(error) if str(path) in str(error) else f"{path}: {error}", "spectrum") from None
-    if kind and spectrum.kind != kind:
-        raise UserError(f"{path} is {KINDS[spectrum.kind].title}, given as {KINDS[kind].title}", "spectrum")
-    return spectrum
-
-
-def read_spectrum(file_or_text: str, kind: str | None = None, folder: Path = Path()) -> Spectrum:
-    """A path, relative to `folder`, or typed peaks. Typed peaks of no stated kind are taken for a 1H list."""
-    if len(file_or_text) > MAX_TYPED_CHARACTERS:
-        raise UserError(f"typed peaks are limited to {MAX_TYPED_CHARACTERS:,} characters", "spectrum")
-    path = folder / file_or_text.replace("\\", "/")
-    if os.path.isfile(path) or re.search(r"\.[A-Za-z]{2,5}$", file_or_text):
-        return read_spectrum_file(path, kind)
-    try:
-        return read_proton_list(file_or_text) if kind in (None, "nmr") else read_peak_pairs(file_or_text, str(kind))
-    except UserError as error:
-        raise UserError(f"'{file_or_text[:40]}': {error}", "spectrum") from None
+    return read_spectrum(str(path.absolute()), kind)

@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from dmmt.files.errors import UserError
+from dmmt.spectra.fid import bruker_delay, transformed
 from dmmt.spectra.readers.asdf import decode_ordinates
-from dmmt.spectra.readers.units import in_physical_units
+from dmmt.spectra.readers.units import in_physical_units, require_proton, soft_ionisation_in
+from dmmt.spectra.solvents import solvent_in
 from dmmt.spectra.spectrum import Spectrum
 
 _TABLES = ("XYDATA", "DATATABLE", "XYPOINTS", "PEAKTABLE")
@@ -36,14 +38,23 @@ class _Table:
 
 def _with_simple_labels(header: dict[str, str]) -> dict[str, str]:
     """NTUPLES lists each attribute by variable; name those of the first two as a simple block would."""
-    names = {"UNITS": ("XUNITS", "YUNITS"), "FACTOR": ("XFACTOR", "YFACTOR"), "FIRST": ("FIRSTX",), "LAST": ("LASTX",)}
-    names["VARDIM"] = ("NPOINTS",)
+    names = {"UNITS": ("XUNITS", "YUNITS"), "FACTOR": ("XFACTOR", "YFACTOR", "IFACTOR")}
+    names |= {"FIRST": ("FIRSTX",), "LAST": ("LASTX",), "VARDIM": ("NPOINTS",)}
     return header | {
         name: value
         for label, simple in names.items()
         for name, value in zip(simple, header.get(label, "").split(","), strict=False)
         if value.strip()
     }
+
+
+def _labelled(line: str) -> tuple[str, str]:
+    name, _, value = line[2:].partition("=")
+    return re.sub(r"[\s_/-]", "", name).upper(), value.strip()
+
+
+def labelled_values(lines: Iterable[str]) -> dict[str, str]:
+    return dict(_labelled(line.partition("$$")[0]) for line in lines if line.startswith("##"))
 
 
 def _tables(lines: Iterable[str]) -> Iterator[_Table]:
@@ -54,11 +65,10 @@ def _tables(lines: Iterable[str]) -> Iterator[_Table]:
         if line.startswith("##"):
             if table:
                 yield table
-            name, _, value = line[2:].partition("=")
-            label, table = re.sub(r"[\s_/-]", "", name).upper(), None
+            (label, value), table = _labelled(line), None
             if label == "TITLE":
                 header = {}
-            header[label] = value.strip()
+            header[label] = value
             if label in _TABLES:
                 table = _Table(label, value.replace(" ", "").upper(), _with_simple_labels(header))
         elif table and line:
@@ -90,8 +100,6 @@ def _points(table: _Table) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _shift_ppm(table: _Table, x: np.ndarray) -> np.ndarray:
-    if (nucleus := table.text(".OBSERVENUCLEUS")) not in ("", "1H", "H1", "H", "PROTON"):
-        raise UserError(f"this is a {nucleus} spectrum; only 1H NMR is read")
     if table.text("XUNITS") != "HZ":
         return x
     if (megahertz := table.number(".OBSERVEFREQUENCY")) <= 0:
@@ -106,31 +114,62 @@ def _shift_ppm(table: _Table, x: np.ndarray) -> np.ndarray:
     return shift_ppm
 
 
-def read_jcamp(lines: Iterable[str]) -> Spectrum:
-    """The file's one spectrum. A trace wins over the peak table that is linked to it."""
-    tables = [table for table in _tables(lines) if table.lines and "(I..I)" not in table.form]
-    tables = [table for table in tables if "++" in table.form] or tables
-    if not tables:
-        raise UserError("no JCAMP data table found")
-    table = tables[0]
-    data_type = table.text("DATATYPE")
+def _from_fid(real: _Table, imaginary: _Table | None) -> tuple[np.ndarray, np.ndarray]:
+    if not (imaginary and "$O1" in real.header):
+        raise UserError("this FID is not a complex one with Bruker's parameters; export the transformed spectrum")
+    parts = [decode_ordinates(table.lines) for table in (real, imaginary)]
+    if not len(parts[0]) == len(parts[1]) == real.number("NPOINTS", len(parts[0])):
+        raise UserError("the FID's two parts differ in length; the file is cut short or damaged")
+    fid = parts[0] * real.number("YFACTOR", 1) + 1j * parts[1] * real.number("IFACTOR", 1)
+    delay = bruker_delay(*(real.number(label, 0) for label in ("$GRPDLY", "$DSPFVS", "$DECIM")))
+    megahertz = real.number("$BF1")
+    return transformed(fid, real.number("$SWH"), megahertz, real.number("$O1") / (megahertz or 1), delay)
+
+
+def _kind(table: _Table) -> str:
+    return next((kind for word, kind in _KINDS.items() if word in table.text("DATATYPE")), "")
+
+
+def _spectrum(table: _Table, imaginary: _Table | None) -> Spectrum:
+    data_type, state = table.text("DATATYPE"), table.text("STATE")
     if data_type.startswith("ND") or table.number("NUMDIM", 1) > 1:
         raise UserError("this is a 2D spectrum; only 1D spectra are read")
-    if "FID" in data_type:
-        raise UserError("this is a raw FID; export the transformed spectrum")
-    if len(tables) > 1:
-        raise UserError(f"it holds {len(tables)} spectra; export the one to use")
-    kind = next((kind for word, kind in _KINDS.items() if word in data_type), None)
-    if kind is None:
+    if not (kind := _kind(table)):
         raise UserError(f"the data type '{table.header.get('DATATYPE', '')}' is not IR, 1H NMR or MS")
-    x, y = _points(table)
-    state = table.text("STATE")
-    return in_physical_units(
+    require_proton(table.text(".OBSERVENUCLEUS") or table.text("$NUC1") if kind == "nmr" else "")
+    if "FID" in data_type:
+        x, y = _from_fid(table, imaginary)
+    else:
+        x, y = _points(table)
+        x = _shift_ppm(table, x) if kind == "nmr" else x
+    spectrum = in_physical_units(
         kind,
-        _shift_ppm(table, x) if kind == "nmr" else x,
+        x,
         y,
         is_trace=table.label != "PEAKTABLE" and "PEAKS" not in table.form and (kind != "ms" or "++" in table.form),
         x_units=table.text("XUNITS"),
         y_units=table.text("YUNITS"),
         phase="gas" if state.startswith(("GAS", "VAPO")) else "condensed" if state else "",
     )
+    seconds = re.fullmatch(rf"T=({_NUMBER.pattern})", table.text("PAGE"))
+    minutes = round(float(seconds[1]) / (1 if "MINUTE" in table.text("UNITS") else 60), 3) if seconds else None
+    return replace(
+        spectrum,
+        solvent=solvent_in(table.text(".SOLVENTNAME") + table.text("$SOLVENT") + table.text(".SHIFTREFERENCE")),
+        soft_ionisation=soft_ionisation_in(table.header.get(".IONIZATIONMODE", "")) if kind == "ms" else "",
+        title=table.header.get("TITLE", "") if minutes is None else f"{minutes:.2f} min",
+        minutes=minutes,
+    )
+
+
+def read_jcamp(lines: Iterable[str]) -> list[Spectrum]:
+    """A trace wins over the peak table or the FID that is linked to it."""
+    tables = [table for table in _tables(lines) if table.lines]
+    imaginary = next((table for table in tables if "(I..I)" in table.form), None)
+    tables = [table for table in tables if "(I..I)" not in table.form]
+    tables = [table for table in tables if "FID" not in table.text("DATATYPE")] or tables
+    traced = {_kind(table) for table in tables if "++" in table.form}
+    tables = [table for table in tables if "++" in table.form or _kind(table) not in traced]
+    if not tables:
+        raise UserError("no JCAMP data table found")
+    return [_spectrum(table, imaginary) for table in tables]

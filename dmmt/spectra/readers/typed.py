@@ -1,64 +1,93 @@
-"""Peaks as people type them: a paper's 1H list, or positions with intensities."""
+"""1H NMR peak lists, as people type them in papers and patents."""
 
 import re
+from collections.abc import Iterator
 
 import numpy as np
 
 from dmmt.files.errors import UserError
 from dmmt.spectra import nmr
-from dmmt.spectra.readers.units import in_physical_units
+from dmmt.spectra.solvents import solvent_in
 from dmmt.spectra.spectrum import MEASURED, Spectrum
 
-_NUMBER = r"\d+(?:\.\d+)?"
+NUMBER = r"\d+(?:\.\d+)?"
+PLAIN_MARKS = str.maketrans("\u2212\u2013\u2014\u2010\u2011\u00a0\u2009\u202f\uff08\uff09\uff0c", "-----   (),")
 _BRACKETED = r"\(((?:[^()]|\([^()]*\))*)\)"
-_SIGNAL = re.compile(rf"(?<![\w.])(?<!\d,)(-?{_NUMBER})(?:\s*(?:-|~|to)\s*(-?{_NUMBER}))?\s*(?:ppm\s*)?{_BRACKETED}")
-_PROTONS = re.compile(rf"(?<![\w.-])({_NUMBER})\s*H(?![A-Za-z])")
-_PAIR = re.compile(rf"({_NUMBER})\s*(?::\s*({_NUMBER})|\(\s*({_NUMBER})\s*%?[^()]*\)|[ \t]({_NUMBER}))")
-_HEADING = re.compile(r"^.*m/z\s*(?:\(%\))?\s*[:=]?|^\s*(?:FT-?)?IR\s*(?:\([^)]*\))?[^\d]*|cm-?1|cm⁻¹")
-_SYNONYMS = {"bs": "br s", "brs": "br s", "br": "br s", "p": "quint", "quin": "quint", "hept": "sept", "h": "sext"}
-_DASHES = str.maketrans("\u2212\u2013\u2014\u2010\u2011", "-----")
+_SHIFT = re.compile(rf"(-?{NUMBER})(?:\s*(?:-|~|to)\s*(-?{NUMBER})|(?<=\.\d\d) (\d+\.\d\d))?")
+_SHIFTS = rf"{_SHIFT.pattern}(?:\s*(?:,|and|&|/|\+)\s*{_SHIFT.pattern}){{0,7}}"
+_SIGNAL = re.compile(
+    rf"(?<![\d.A-Zac-z])(?P<shifts>{_SHIFTS})\s*(?:ppm)?,?\s*(?P<shape>[a-z]{{1,4}}\s*)?"
+    r"\((?P<description>(?:[^()]|\([^()]*\))*)\)"
+)
+_PROTONS = re.compile(rf"(?<![\w.'’-])({NUMBER})\s*H(?![A-Za-z])")
+_ONE_EXCHANGEABLE = re.compile(r"(?<![\w])(\d?)\s*[NOS]H(\d?)\b|^\s*br?\b[. ]*s?\.?\s*$|^\s*br?s\s*$")
+_SEVERAL = re.compile(r"\d ?(?:br|[sdtqm])|both|all|each|[sdtm]\W+[sdtm]\b|H\W+\d+ ?H")
+_OTHER_EXPERIMENT = re.compile(r"13C|19F|31P|11B|¹³C|¹⁹F|³¹P|COSY|HSQC|HMBC|NOESY|DEPT")
+_NEXT_ANALYSIS = re.compile(r"13\s?C\b|13CNMR|¹³C|19F[ -]?NMR|31P\b|\b(?:HR|LR|LC|ESI)?-?MS\b|\bIR\b|\bAnal\b")
+_SYNONYMS = {"bs": "br s", "brs": "br s", "br": "br s", "broads": "br s", "sbr": "br s", "p": "quint", "quin": "quint"}
+_SYNONYMS |= {"hept": "sept", "h": "sext", "singlet": "s", "doublet": "d", "triplet": "t", "quartet": "q"}
+_PROTON_RANGE_PPM = (-15, 25)
 
 
 def _multiplet(description: str) -> int:
     for part in re.split(r"[,;]", description.lower()):
-        name = re.sub(r"[\s.]", "", part.partition("j")[0])
-        if (name := _SYNONYMS.get(name, name)) in nmr.MULTIPLET_INDEX:
+        name = re.sub(r"[\s.\d]|app(?:arent)?|each|both", "", part.partition("j")[0] if "h" not in part[-2:] else "")
+        if (name := _SYNONYMS.get(name or part.strip(), name)) in nmr.MULTIPLET_INDEX:
             return nmr.MULTIPLET_INDEX[name]
     return nmr.MULTIPLET_INDEX["m"]
 
 
+def _proton_counts(description: str, shifts: str, count: int) -> list[float]:
+    """Shifts under one description share its protons, unless it gives each its own."""
+    stated = [float(number) for number in _PROTONS.findall(description)]
+    if len(stated) == count > 1:
+        return stated
+    if stated:
+        each = re.search(r"each \d+ ?H|\dH each", description)
+        return [stated[0] / (1 if each else count)] * count
+    if exchangeable := _ONE_EXCHANGEABLE.search(description):
+        return [int(exchangeable[1] or 1) * int(exchangeable[2] or 1) / count] * count
+    raise UserError(f"the signal at {shifts} ppm has no proton count, such as 2H")
+
+
+def _rows(signal: re.Match[str]) -> Iterator[tuple[float, float, int, float, float]]:
+    description = f"{signal['shape']}, {signal['description']}" if signal["shape"] else signal["description"]
+    spans = [(float(first), float(last or spaced or first)) for first, last, spaced in _SHIFT.findall(signal["shifts"])]
+    counts = _proton_counts(description, signal["shifts"], len(spans))
+    if len(spans) > 1 and any(count % 1 for count in counts):  # rotamers or diastereomers, most likely
+        spans, counts = [(min(map(min, spans)), max(map(max, spans)))], [round(sum(counts), 3)]
+    elif len(spans) > 1 and not _SEVERAL.search(description) and np.ptp(spans) > 0.8 and sum(counts) < 2 * len(spans):
+        raise UserError(f"the shifts {signal['shifts']} have one description; give each its own, such as '(s, 1H)'")
+    coupling = re.search(rf"J[^=,]*=\s*({NUMBER})|J\s*({NUMBER})", description)
+    for (first, last), count in zip(spans, counts, strict=True):
+        if not _PROTON_RANGE_PPM[0] <= min(first, last) <= max(first, last) <= _PROTON_RANGE_PPM[1]:
+            raise UserError(f"{signal['shifts']} is not a 1H shift in ppm")
+        hertz = float(coupling[1] or coupling[2]) if coupling else 0
+        yield (first + last) / 2, count, _multiplet(description), hertz, abs(first - last) / 2
+
+
+def _tidied(text: str) -> str:
+    text = text.translate(PLAIN_MARKS).translate(str.maketrans("[]δ", "() "))
+    first_signal = _SIGNAL.search(text)
+    if following := _NEXT_ANALYSIS.search(text, first_signal.end() if first_signal else 0):
+        text = text[: following.start()]
+    if not re.search(r"\d\.\d", text):
+        return re.sub(r"(?<=\d),(?=\d+(?![\dH]))", ".", text)  # decimal commas
+    return re.sub(r"(?<![\d.])(\d{1,2}),(\d\d)(?=\s*[(-])", r"\1.\2", text)  # one that slipped in
+
+
 def read_proton_list(text: str) -> Spectrum:
     """`1H NMR (400 MHz, CDCl3) δ 7.26 (d, J = 8.0 Hz, 2H), 3.1-3.0 (m, 1H)`."""
-    if other := re.match(r"\s*(13C|19F|31P|11B|¹³C)", text):
-        raise UserError(f"this is a {other[1]} spectrum; only 1H NMR is read")
-    text = re.split(r"13C\b|¹³C", text.translate(_DASHES))[0].replace("δ", " ")
-    if not re.search(r"\d\.\d", text):
-        text = re.sub(r"(?<=\d),(?=\d+(?![\dH]))", ".", text)  # decimal commas
-    rows = []
-    for first, last, description in _SIGNAL.findall(text):
-        if not (protons := _PROTONS.search(description)):
-            raise UserError(f"the signal at {first} ppm has no proton count, such as 2H")
-        coupling = re.search(rf"J[^=,]*=\s*({_NUMBER})|J\s*({_NUMBER})", description)
-        hertz = float(coupling[1] or coupling[2]) if coupling else 0
-        rows.append(((float(first) + float(last or first)) / 2, float(protons[1]), _multiplet(description), hertz))
-    if not rows:
+    if other := _OTHER_EXPERIMENT.search(re.split(r"\d[.,]\d", text)[0]):
+        raise UserError(f"this is a {other[0]} spectrum; only 1D 1H NMR is read")
+    text = _tidied(text)
+    found = [signal for signal in _SIGNAL.finditer(text) if "MHz" not in signal["description"]]
+    if not found:
         raise UserError("found no signals such as '7.26 (d, J = 8.0 Hz, 2H)'")
     if stray := re.search(r"\d+[.,]\d+(?![\d.]*\s*(?:MHz|K|°))", re.sub(_BRACKETED, "", _SIGNAL.sub("", text))):
         raise UserError(f"the shift {stray[0]} has no description such as '(s, 1H)'")
-    shift_ppm, integrals, multiplets, coupling_hz = np.array(rows).T
-    in_physical_units("nmr", shift_ppm, integrals, is_trace=False)  # refuses what cannot be proton shifts
-    return nmr.signals(shift_ppm, integrals, multiplets.astype(np.uint8), coupling_hz, MEASURED)
-
-
-def read_peak_pairs(text: str, kind: str) -> Spectrum:
-    """`43:100 58:27`, `43 100; 58 27` or `43 (100), 58 (27)`; for IR, bare band positions too."""
-    body = _HEADING.sub("", text.translate(_DASHES)).strip(" .")
-    if kind == "ir" and re.fullmatch(r"(?:\d{3,4}(?:\.\d+)?(?:[\s,;]+|$))+", body):
-        pairs = [(float(position), 1.0) for position in re.findall(_NUMBER, body)]
-    # In a bare "43 58 71 86", nothing says whether every other number is an intensity.
-    elif re.search(r"[^\s,;]", _PAIR.sub("", body)) or not re.search(r"[:(;,\n]", body):
-        raise UserError("expected a file, or peaks with intensities such as '43:100 58:27'")
-    else:
-        pairs = [(float(position), float("".join(heights))) for position, *heights in _PAIR.findall(body)]
-    x, y = np.array(pairs).reshape(-1, 2).T
-    return in_physical_units(kind, x, y, is_trace=False, y_units="ABSORBANCE")
+    shift_ppm, protons, multiplets, coupling_hz, half_width_ppm = np.array([r for s in found for r in _rows(s)]).T
+    if not 0 < protons.sum() <= nmr.MAX_PROTONS:
+        raise UserError(f"the list has {protons.sum():g} protons; from 1 to {nmr.MAX_PROTONS} are read")
+    solvent = solvent_in(text[: found[0].start()])
+    return nmr.signals(shift_ppm, protons, multiplets.astype(np.uint8), coupling_hz, MEASURED, half_width_ppm, solvent)

@@ -1,0 +1,93 @@
+"""Open Reaction Database files. Its package pins an old protobuf, so the few fields needed are declared here."""
+
+import gzip
+import zlib
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
+from google.protobuf.message import DecodeError
+
+from dmmt.chem.readers.record import Record
+from dmmt.files.errors import Row, UserError
+from dmmt.files.workbooks import MAX_UNPACKED_BYTES
+
+# Each field's number and type; a list repeats.
+_MESSAGES: dict[str, dict[str, tuple[int, Any]]] = {
+    "Dataset": {"reactions": (3, ["Reaction"])},
+    "Reaction": {
+        "identifiers": (1, ["Name"]),
+        "inputs": (2, ["Entry"]),
+        "conditions": (4, "Conditions"),
+        "outcomes": (8, ["Outcome"]),
+    },
+    "Name": {"type": (1, int), "value": (3, str)},
+    "Entry": {"key": (1, str), "value": (2, "Input")},
+    "Input": {"components": (1, ["Compound"])},
+    "Compound": {"identifiers": (1, ["Name"]), "role": (3, int)},
+    "Conditions": {"temperature": (1, "Heating")},
+    "Heating": {"setpoint": (2, "Quantity")},
+    "Quantity": {"value": (1, float), "units": (3, int)},
+    "Outcome": {"products": (3, ["Product"])},
+    "Product": {
+        "identifiers": (1, ["Name"]),
+        "desired": (2, bool),
+        "measurements": (3, ["Measurement"]),
+        "role": (7, int),
+    },
+    "Measurement": {"type": (2, int), "percentage": (8, "Quantity")},
+}
+_SMILES, _REACTION_SMILES, _YIELD = (2, 10), (2, 6), 3  # plain and extended
+_REACTANT, _WORKUP, _PRODUCT = 1, 5, 8
+_TO_CELSIUS = {1: lambda value: value, 2: lambda value: (value - 32) / 1.8, 3: lambda value: value - 273.15}
+
+
+@cache
+def dataset_type() -> Any:
+    kinds = descriptor_pb2.FieldDescriptorProto
+    scalars = {int: kinds.TYPE_INT32, str: kinds.TYPE_STRING, float: kinds.TYPE_FLOAT, bool: kinds.TYPE_BOOL}
+    file = descriptor_pb2.FileDescriptorProto(name="ord_subset.proto")
+    for name, fields in _MESSAGES.items():
+        message = file.message_type.add(name=name)
+        for field, (number, kind) in fields.items():
+            label, kind = (kinds.LABEL_REPEATED, kind[0]) if isinstance(kind, list) else (kinds.LABEL_OPTIONAL, kind)
+            typed = {"type": scalars[kind]} if kind in scalars else {"type": kinds.TYPE_MESSAGE, "type_name": kind}
+            message.field.add(name=field, number=number, label=label, **typed)
+    (pool := descriptor_pool.DescriptorPool()).Add(file)
+    return message_factory.GetMessageClass(pool.FindMessageTypeByName("Dataset"))
+
+
+def _named(thing: Any, types: tuple[int, int]) -> str:
+    return next((own.value.split()[0] for own in thing.identifiers if own.type in types and own.value.strip()), "")
+
+
+def _record(reaction: Any) -> Record:
+    products = [own for outcome in reaction.outcomes[:1] for own in outcome.products if own.role in (0, _PRODUCT)]
+    products = [own for own in products if own.desired] or products
+    compounds = [own for entry in reaction.inputs for own in entry.value.components if own.role < _WORKUP]
+    sides = (
+        [own for own in compounds if own.role == _REACTANT],
+        [own for own in compounds if own.role != _REACTANT],
+        products,
+    )
+    joined = ">".join(".".join(filter(None, (_named(own, _SMILES) for own in side))) for side in sides)
+    measured = [own for product in products[:1] for own in product.measurements if own.type == _YIELD]
+    yields = [round(own.percentage.value, 4) for own in measured if own.HasField("percentage")]
+    setpoint = reaction.conditions.temperature.setpoint
+    celsius = round(_TO_CELSIUS[setpoint.units](setpoint.value), 2) if setpoint.units in _TO_CELSIUS else None
+    return Record(_named(reaction, _REACTION_SMILES) or joined, yields[0] if yields else None, celsius)
+
+
+def read_ord(path: Path) -> Iterator[Row[Record]]:
+    """Its rows are numbered from 1."""
+    try:
+        with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
+            if len(content := file.read(MAX_UNPACKED_BYTES + 1)) > MAX_UNPACKED_BYTES:
+                raise UserError(f"{path} is larger than {MAX_UNPACKED_BYTES:,} bytes unpacked")
+        dataset = dataset_type().FromString(content)
+    except (OSError, EOFError, zlib.error, DecodeError) as error:
+        raise UserError(f"cannot read {path} as an Open Reaction Database file: {error}") from None
+    for number, reaction in enumerate(dataset.reactions, 1):
+        yield Row(str(path), number, _record(reaction))

@@ -1,0 +1,44 @@
+from dataclasses import asdict, astuple
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from dmmt.cli.common import Json, aligned, show
+from dmmt.files.settings import field_names
+from dmmt.studies.catalogue import STUDIES, run_study
+from dmmt.studies.table import Finding
+
+
+def study(
+    name: Annotated[str, Argument(help=f"One of {', '.join(STUDIES)}.")],
+    shards: Annotated[Path, Argument(help="A shard folder.")],
+    out: Annotated[Path, Option(help="The folder for the table.")],
+    model: Annotated[
+        list[Path] | None, Option(help="A model, a run or a sweep; repeatable.  [default: builtin]")
+    ] = None,
+    limit: Annotated[int | None, Option(help="Use only this many samples.")] = None,
+    spectra: Annotated[Path | None, Option(help="In place of the shards': a table, or the authors' pickle.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Run one of the paper's experiments, and write its table."""
+    result = run_study(name, shards, out, model or (), limit, spectra)
+    table = aligned([list(field_names(Finding)), *(list(astuple(finding)) for finding in result.findings)])
+    sources = [f"spectra: {' and '.join(result.spectra)}"] * bool(result.spectra)
+    show(
+        asdict(result) | {"table": out / f"{name}.csv"},
+        as_json,
+        "\n".join([result.title, table, *result.notes, *sources]),
+    )
+
+
+def report(
+    folder: Annotated[Path, Argument(help="Where studies were written, at any depth.")],
+    plots: Annotated[Path | None, Option(help="Also write each plot as a PNG file in this folder.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Gather the studies in a folder into one self-contained page, report.html."""
+    from dmmt.report.studies import write_report
+
+    page, names = write_report(folder, plots)
+    show({"report": page, "studies": names}, as_json, f"{len(names)} studies in {page}")

@@ -1,0 +1,1 @@
+"""Verification of candidates against measured spectra: probabilities, evidence and mixtures."""

@@ -1,0 +1,48 @@
+"""NMR solvents, and where they and common impurities show."""
+
+import re
+from typing import NamedTuple
+
+from dmmt.files.errors import UserError
+
+
+class Solvent(NamedTuple):
+    spellings: str  # a pattern
+    residual_ppm: tuple[float, ...]
+    water_ppm: float
+    bonding: float  # how it moves protons by hydrogen bonds: from 0 for CDCl3 to 1 for DMSO
+    exchanges: bool  # it hides OH and NH
+    ethyl_acetate_ppm: tuple[float, float, float]  # CH2, CH3CO and CH3
+    dichloromethane_ppm: float
+    acetone_ppm: float
+
+
+SOLVENTS = {
+    "CDCl3": Solvent("cdcl|dccl3|chcl3|chloroform", (7.26,), 1.56, 0, False, (4.12, 2.05, 1.26), 5.30, 2.17),
+    "DMSO-d6": Solvent(r"dmso|\(cd3\)2so|cd3socd3|sulfoxide", (2.50,), 3.33, 1, False, (4.03, 1.99, 1.17), 5.76, 2.09),
+    "CD3OD": Solvent("cd3od|meod|meoh|methanol", (3.31,), 4.87, 0.7, True, (4.09, 2.01, 1.24), 5.49, 2.15),
+    "D2O": Solvent("d2o|deuteriumoxide", (), 4.79, 0.7, True, (4.14, 2.07, 1.24), 5.47, 2.22),
+    "acetone-d6": Solvent(r"aceton(?!i)|\(cd3\)2co|cd3cocd3", (2.05,), 2.84, 0.7, False, (4.05, 1.97, 1.2), 5.63, 2.09),
+    "CD3CN": Solvent("cd3cn|acetonitrile|mecn", (1.94,), 2.13, 0.4, False, (4.06, 1.97, 1.20), 5.44, 2.08),
+    "CD2Cl2": Solvent("cd2cl2|dichloromethane|methylenechloride", (5.32,), 1.52, 0, False, (4.08, 2, 1.23), 5.33, 2.12),
+    "C6D6": Solvent("c6d6|benzene-?d6", (7.16,), 0.40, 0, False, (3.89, 1.65, 0.92), 4.27, 1.55),
+}
+DEFAULT = "CDCl3"
+GREASE_PPM = (0.07, 0.86, 1.26)
+
+
+def solvent_in(text: str) -> str:
+    """The solvent that the text names first, or nothing."""
+    plain = re.sub(r"\s", "", text.lower().translate(str.maketrans("₂₃₆", "236")))
+    places = {name: match.start() for name, own in SOLVENTS.items() if (match := re.search(own.spellings, plain))}
+    return min(places, key=places.__getitem__, default="")
+
+
+def solvent_named(name: str) -> str:
+    if name and not solvent_in(name):
+        raise UserError(f"the solvent '{name}' is not one of {', '.join(SOLVENTS)}; give the most similar")
+    return solvent_in(name)
+
+
+def properties(name: str) -> Solvent:
+    return SOLVENTS[name or DEFAULT]

@@ -1,0 +1,1 @@
+"""The deduction paper's experiments, and those that it leaves open."""

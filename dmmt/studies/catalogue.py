@@ -1,0 +1,52 @@
+"""Every study by name. Listing them needs no torch."""
+
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+
+from dmmt.files.settings import require
+from dmmt.studies.table import Result
+
+# The module that holds the function of that name, and a title.
+STUDIES = {
+    "counts": ("comparisons", "Table 1: the split"),
+    "baselines": ("comparisons", "Fig. 1C: reactants alone and spectra alone, by size"),
+    "inputs": ("comparisons", "Fig. 2A: every set of inputs"),
+    "decisiveness": ("decisiveness", "Fig. 2B: which input decides"),
+    "zeroing": ("disturbances", "Fig. 2C: accuracy lost when an input is zeroed"),
+    "missing": ("disturbances", "Fig. 2D: missing spectra"),
+    "contradiction": ("disturbances", "Fig. 2D: one contradictory spectrum"),
+    "errors": ("errors", "Fig. 2E: errors by kind, and examples"),
+    "learning": ("comparisons", "Fig. 2F: accuracy against training samples"),
+    "real": ("external", "Fig. 3A: measured spectra (REAL)"),
+    "noise": ("disturbances", "Fig. 3B: intensity noise"),
+    "reagent": ("external", "Fig. 3C: reagents never seen as targets (REAGENT)"),
+    "multi": ("external", "Fig. 3D: reactions with several products (MULTI)"),
+    "couplings": ("comparisons", "Couplings, at equal compute"),
+    "recipe": ("comparisons", "What each change to the paper's recipe gains"),
+}
+
+
+def check_name(name: str) -> None:
+    require(name in STUDIES, f"there is no study '{name}'; the studies are {', '.join(STUDIES)}")
+
+
+def run_study(
+    name: str,
+    shards: Path,
+    out: Path,
+    models: Sequence[Path] = (),
+    limit: int | None = None,
+    spectra: Path | None = None,
+) -> Result:
+    """Writes NAME.csv in `out`. Each model is studied alone; a sweep's folder stands for its runs."""
+    check_name(name)
+    require(limit is None or limit > 0, "limit must be positive")
+    from dmmt.shards.shard_set import ShardSet
+    from dmmt.studies.bench import Bench
+
+    (module, title), bench = STUDIES[name], Bench(ShardSet(shards), out, models, limit, spectra)
+    findings = list(getattr(import_module(f"dmmt.studies.{module}"), name)(bench))
+    result = Result(name, title, sorted(bench.origins), findings, bench.examples, bench.notes)
+    result.write(out)
+    return result

@@ -1,0 +1,55 @@
+"""What a benchmark can fit: our default, Yield-BERT, and the paper's random-forest baselines."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from dmmt.files.errors import import_extra
+from dmmt.yields.benchmark.datasets import Split, as_reactions
+from dmmt.yields.estimates import Estimates
+from dmmt.yields.factors import Layout, coded
+from dmmt.yields.library import LibraryModel
+from dmmt.yields.model import default_method
+from dmmt.yields.screen import ScreenModel
+
+METHODS = ("auto", "bert", "one-hot", "fingerprints")
+
+
+def _forest(split: Split, by_fingerprints: bool) -> Estimates:
+    train, count, blocks = split.train, len(split.train.rows), []
+    for levels, codes in map(
+        coded, Layout.of(train.schema.columns, train.rows).cut(train.rows + split.test.rows, train.known)
+    ):
+        own = train.known.of(list(map(str, levels))) if by_fingerprints else sparse.eye_array(len(levels), format="csr")
+        blocks.append(own[:, np.unique(own.indices)].toarray()[codes])
+    x, forest = (
+        np.hstack(blocks),
+        import_extra("sklearn.ensemble", "bench").RandomForestRegressor(100, n_jobs=-1, random_state=0),
+    )
+    mean = forest.fit(x[:count], train.values).predict(x[count:])
+    return Estimates(mean, mean * np.nan, mean * np.nan, [])
+
+
+def fit_and_predict(method: str, split: Split, work: Path, settings: Mapping[str, Any]) -> Estimates:
+    train, test = split.train, split.test
+    if method == "bert":
+        from dmmt.yields.bert.model import BertModel
+
+        train, test = as_reactions(train), as_reactions(test)
+        return BertModel.fit(train, work, {"validation_share": 0, **settings}).predict(test.rows, test.known)
+    if method != "auto":
+        return _forest(split, method == "fingerprints")
+    if default_method(train) == "library":
+        return LibraryModel.fit(train).predict(test.rows, test.known)
+    # Holding components out changes nothing for rows that have no new one.
+    has_new = any(
+        set(map(str, theirs)) - set(map(str, ours))
+        for ours, theirs in zip(
+            *(Layout.of(train.schema.columns, train.rows).cut(own.rows, train.known) for own in (train, test)),
+            strict=True,
+        )
+    )
+    return ScreenModel.fit(train, holds_out=has_new).predict(test.rows, test.known)

@@ -1,0 +1,1 @@
+"""Yield-BERT: a BERT encoder of reactions, with heads for yields, masked tokens and classes."""

@@ -1,0 +1,1 @@
+"""The recipe for the built-in weights, and the measurement of their accuracy."""

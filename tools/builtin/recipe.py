@@ -1,0 +1,132 @@
+"""The recipe for the built-in weights. Each command resumes, and writes into the package when it is done."""
+
+import json
+import shutil
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, replace
+from functools import cache
+from multiprocessing import get_context
+from pathlib import Path
+from typing import Any
+
+import torch
+import typer
+
+from dmmt.chem.molecules import canonical, molecule_key
+from dmmt.cluster.environment import usable_cores
+from dmmt.curate.recipe import Recipe
+from dmmt.curate.sharding import shard
+from dmmt.deduction.training import train
+from dmmt.files.atomic import write_text
+from dmmt.identify import calibration
+from dmmt.identify.identifier import Identifier
+from dmmt.model.saved import BUILT_IN_FOLDER, load_model
+from dmmt.simulate import simulators
+from dmmt.simulate.fitting import fit_simulators
+from tools.builtin import accuracy, calibrate, cases
+from tools.builtin.corpus import PATENT_FILES, write_corpus
+from tools.builtin.library import records
+from tools.builtin.teacher import teach
+from tools.measure import report
+
+app = typer.Typer(help=__doc__, add_completion=False)
+_TRAINING = {
+    "spectrum_mix": "nmr=42 ir+ms=18 ir+ms+nmr=20 ir+nmr=6 ms+nmr=6 ms=4 ir=2 r=2",  # most chemists have only NMR
+    "validation_samples": 500,
+}
+_FIRST_STAGE = {"preset": "small", "decay_share": 0, "null_share": 0.4, "omit_precursors": 0.3}
+_LAST_STAGE = {"learning_rate": 0.003, "muon_rate": 0.01, "warmup_steps": 30, "decay_share": 0.85}
+_LAST_STAGE |= {"null_share": 0.35, "omit_precursors": 0.2}
+_TAUGHT_MOLECULES = 8700
+
+
+@app.command()
+def protons(data: Path, work: Path) -> None:
+    """Fit the 1H simulator, to measured shifts and to a teacher's. `dmmt fit-simulators` fits the other two."""
+    barred = {molecule_key(canonical(record["smiles"]).smiles) for record in records(data, "h1_typed_with_reactions")}
+    if not (taught := work / "library/h1_predicted.jsonl").exists():
+        teach([data / "reactions" / name for name in PATENT_FILES[:2]], taught, _TAUGHT_MOLECULES, barred)
+    for name in ("h1_assigned", "h1_unassigned", "h1_typed"):
+        shutil.copyfile(data / "spectra" / f"{name}.jsonl.gz", work / "library" / f"{name}.jsonl.gz")
+    report(fit_simulators(work / "library", simulators.BUILT_IN, kinds=["nmr"]))
+
+
+def export(run: Path, folder: Path) -> None:
+    model = load_model(run)
+    replace(model, network=model.network.half()).save(folder)
+
+
+@app.command()
+def network(
+    data: Path,
+    work: Path,
+    first_minutes: float = 47,
+    last_minutes: float = 52,
+    batch: int = 48,
+    whole: bool = False,
+    out: Path = BUILT_IN_FOLDER,
+) -> None:
+    """Train on small molecules, then on all sizes with made-up reactions. `--whole` suits a GPU: all rows, one stage."""
+    settings: dict[str, Any] = _TRAINING | _LAST_STAGE | {"batch": batch, "preset": "small"}
+    if not whole:
+        shard(
+            [data / "reactions" / name for name in PATENT_FILES], work / "small_molecules", Recipe(max_heavy_atoms=30)
+        )
+        train(work / "small_molecules", work / "stage1", **_TRAINING | _FIRST_STAGE, minutes=first_minutes, batch=batch)  # type: ignore[arg-type]
+        settings["init"] = work / "stage1/last"
+    files = write_corpus(data, work, *((250_000, None) if whole else (80_000, 60_000)))
+    shard(files, work / "shards2", Recipe(max_nulls_per_target=1))
+    train(work / "shards2", work / "stage2", **settings, minutes=last_minutes)
+    export(work / "stage2/last", out)
+
+
+@cache
+def _identifier() -> Identifier:
+    torch.set_num_threads(1)
+    return Identifier()
+
+
+def _call(work: tuple[Callable[[Identifier, Any], Any], Any]) -> Any:
+    return work[0](_identifier(), work[1])
+
+
+def _on_all_cores(function: Callable[[Identifier, Any], Any], items: Sequence[Any]) -> list[Any]:
+    with get_context("spawn").Pool(usable_cores()) as pool:  # anew each time, with the calibration as it now stands
+        return pool.map(_call, [(function, item) for item in items], chunksize=4)
+
+
+def _save(fitted: calibration.Calibration) -> None:
+    lines = ",\n".join(f" {json.dumps(name)}: {json.dumps(value)}" for name, value in asdict(fitted).items())
+    write_text(calibration.BUILT_IN, f"{{\n{lines}\n}}\n")
+
+
+@app.command("calibrate")
+def fit_calibration(data: Path, ir_files: Path, shards: Path) -> None:
+    """Weigh the evidence, on measured cases outside the test split that nothing else was fitted to."""
+    wanted = cases.unseen_test(data, _identifier().has_seen, test=False)
+    typed = [case for case in cases.typed_cases(data, wanted, with_masses=True) if not case.query.error]
+    _save(fitted := calibrate.fit_splittings(_identifier(), [case.query for case in typed]))
+    pure = typed + cases.unreacted_cases(typed, 60) + cases.ir_ms_cases(data, ir_files, shards, "valid")
+    entries = _on_all_cores(calibrate.entries_of, [case.query for case in pure])
+    figures = calibrate.cross_validated(fitted, pure, entries)
+    _save(fitted := calibrate.fit_weights(fitted, entries))
+    mixed = cases.mixture_cases(data, typed, wanted, 50)
+    mixed = [cases.with_target_given(case) if number % 2 else case for number, case in enumerate(mixed)]
+    _save(
+        calibrate.fit_mixtures(fitted, list(filter(None, _on_all_cores(calibrate.mixture_example, mixed + typed[::7]))))
+    )
+    report(figures)
+
+
+@app.command()
+def measure(data: Path, ir_files: Path, shards: Path) -> None:
+    """Accuracy on the test split's measured spectra."""
+    wanted = cases.unseen_test(data, _identifier().has_seen, test=True)
+    typed = cases.typed_cases(data, wanted)
+    both = typed + cases.mixture_cases(data, typed, wanted, 40)
+    chosen = both + list(map(cases.with_target_given, both)) + cases.ir_ms_cases(data, ir_files, shards, "test")
+    report(accuracy.summarised(chosen, _on_all_cores(accuracy.outcome_of, chosen)))
+
+
+if __name__ == "__main__":
+    app()
