@@ -4,10 +4,13 @@ import shutil
 from pathlib import Path
 
 import pytest
+from safetensors.torch import load_file, save_file
 
 from dmmt.deduction.training import train
+from dmmt.files.saved import write_description
 from dmmt.shards.shard_set import ShardSet
-from tests.helpers import losses, read_csv
+from dmmt.simulate.simulators import BUILT_IN, simulate
+from tests.helpers import as_flags, losses, read_csv
 
 STORED = Path(__file__).parent / "stored/format-1"
 
@@ -33,3 +36,53 @@ def test_a_checkpoint_resumes(tmp_path):
     outcome = train(STORED / "shards", tmp_path / "run", preset="small", **sizes, batch=8, decay_share=0, steps=152)
     assert outcome.resumed_from == 150
     assert outcome.loss < 0.7 * losses(tmp_path / "run")[0]
+
+
+@pytest.mark.parametrize("kind", ["screen", "library", "bert"])
+def test_a_yield_model_gives_the_answers_that_it_gave(cli, kind, tmp_path):
+    folder = STORED / "yields"
+    cli("yields", "predict", folder / "table.csv", "--model", folder / kind, "--out", tmp_path / "now.csv")
+    for now, then in zip(read_csv(tmp_path / "now.csv"), read_csv(folder / f"{kind}.csv"), strict=True):
+        assert [float(now[name]) for name in ("prediction", "low")] == pytest.approx(
+            [float(then[name]) for name in ("prediction", "low")], abs=1
+        )
+
+
+def test_an_encoder_opens_and_its_run_resumes(cli, tmp_path):
+    shutil.copytree(STORED / "yields/encoder", tmp_path / "run")
+    settings = {"width": 8, "heads": 2, "layers": 1, "feedforward": 8, "decay_share": 0, "steps": 6}
+    assert (
+        cli(
+            "yields",
+            "fingerprints",
+            STORED / "yields/table.csv",
+            "--encoder",
+            tmp_path / "run",
+            "--out",
+            tmp_path / "f.csv",
+        )["failed"]
+        == 0
+    )
+    assert (
+        cli("yields", "pretrain", STORED / "yields/table.csv", "--out", tmp_path / "run", *as_flags(settings))[
+            "resumed_from"
+        ]
+        == 4
+    )
+
+
+def test_a_study_is_reported(cli, tmp_path):
+    shutil.copy(STORED / "counts.study.json", tmp_path)
+    assert cli("report", tmp_path)["studies"] == ["counts"]
+
+
+def test_a_proton_simulator_with_two_outputs_keeps_its_shifts(tmp_path):
+    """Format 1's weights are today's without the last two rows of each head, and too large to keep a copy of."""
+    weights = {
+        name: own[:2].clone() if ".1.3." in name else own
+        for name, own in load_file(BUILT_IN / "nmr.safetensors").items()
+    }
+    save_file(weights, tmp_path / "nmr.safetensors")
+    write_description(tmp_path / "nmr.json", "spectrum simulator", 1, {})
+    old, new = (simulate(["CC(=O)Nc1ccccc1"], simulators=folder)[0]["nmr"] for folder in (tmp_path, None))
+    assert old.origin != new.origin and old.x == pytest.approx(new.x)

@@ -26,7 +26,7 @@ def _regioisomers(product: str, origins: dict[int, Origin]) -> list[Chem.Mol]:
                 alike
                 and atom.GetTotalNumHs()
                 and origins.get(atom.GetIdx(), (-2, 0))[0] == site
-                and atom.GetIdx() != ends[0].GetIdx()
+                and not mol.GetBondBetweenAtoms(atom.GetIdx(), ends[1].GetIdx())
             ):
                 isomers.append(isomer := Chem.RWMol(mol))
                 isomer.RemoveBond(ends[0].GetIdx(), ends[1].GetIdx())
@@ -50,7 +50,7 @@ def side_products(product: str, reactants: Sequence[str], origins: dict[int, Ori
                 if (
                     heavy_atoms >= _FEWEST_ATOMS
                     and smiles not in (product, *reactants)
-                    and "[" not in smiles.replace("[nH]", "")
+                    and not set("[.") & set(smiles.replace("[nH]", ""))
                 ):
                     found.append(smiles)
                     break

@@ -42,7 +42,7 @@ def _print_version(asked: bool) -> None:
 
 @app.callback()
 def _options(version: Annotated[bool, typer.Option("--version", callback=_print_version)] = False) -> None:
-    """Deduce what a reaction made from its reactants and its IR, 1H NMR and EI-MS spectra."""
+    """Deduce what a reaction made from its reactants and its IR, 1H NMR and EI-MS spectra, and predict yields."""
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -38,11 +38,14 @@ def score(
     as_json: Json = False,
 ) -> None:
     """Predict every row's product, with accuracies where targets are known. The same command again resumes."""
-    from dmmt.identify.identifier import Identifier
     from dmmt.score import bulk
     from dmmt.score.prediction import Predictor
 
     options = {"beam": beam, "margin": margin, "precision": precision, "beam_step": beam_step, "batch": batch}
-    decoding, predictor = build(DecodeOptions, options), Identifier if verify else Predictor
+    decoding, predictor = build(DecodeOptions, options), Predictor
+    if verify:
+        from dmmt.identify.identifier import Identifier
+
+        predictor = Identifier
     result = bulk.score(source, out, model or [], decoding, limit, split, known_formula, processes, predictor)
     show(result, as_json, _summary(result, out))

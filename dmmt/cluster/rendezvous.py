@@ -121,6 +121,7 @@ def joined(place: Placement, folder: Path, timeout_seconds: float) -> Iterator[W
         torch.set_num_threads(cores)
     if cuda := torch.cuda.is_available():
         torch.cuda.set_device(world.device)
+    excepthook = sys.excepthook  # torch adds a prefix to it for each group, and never takes it off
     dist.init_process_group(
         "cpu:gloo,cuda:nccl" if cuda else "gloo",
         store=dist.PrefixStore("group", store),
@@ -135,3 +136,4 @@ def joined(place: Placement, folder: Path, timeout_seconds: float) -> Iterator[W
             yield world
     finally:
         dist.destroy_process_group()
+        sys.excepthook = excepthook

@@ -35,10 +35,8 @@ class Mixture:
     @property
     def shares(self) -> dict[str, float]:
         """By moles."""
-        other = self.rest.ranked[0]
-        assert other.match
-        known = self.separation.amount / (self.separation.amount + 1 / other.match.reading.scale)
-        return dict(sorted({self.separation.known.smiles: known, other.smiles: 1 - known}.items(), key=lambda s: -s[1]))
+        known, share = self.separation.known, self.separation.share
+        return dict(sorted({known.smiles: share, self.rest.ranked[0].smiles: 1 - share}.items(), key=lambda s: -s[1]))
 
 
 @dataclass
@@ -82,16 +80,16 @@ class Identifier(Predictor):
         options = []
         for separation in separations(knowns, protons, self.calibration):
             unlisted = separation.known.smiles not in query.roles
-            features = {"bias": 1.0, "known": min(separation.score, 15), "rest_misfit": separation.rest_misfit}
+            features = {"bias": 1.0, "known": min(separation.score, 15), "rest_misfit": separation.rest_misfit / 4}
             features |= {"single": _total(verdict.log_odds), "fractional": min(protons.readings[0].misfit, 1)}
             options.append((features | {"unlisted": unlisted, "counted": protons.counted}, separation))
-        features, separation = max(
-            options, key=lambda own: self.calibration.score("mixture", own[0]), default=({}, None)
-        )
-        if not separation or self.calibration.score("mixture", features | {"rest": 8}) < _WORTH_A_TRY:
+        if not options:
+            return None
+        features, separation = max(options, key=lambda own: self.calibration.score("mixture", own[0]))
+        if self.calibration.score("mixture", features | {"rest": 8}) < _WORTH_A_TRY:
             return None
         alone = Query(replace(query.sample, spectra={"nmr": separation.rest}), candidates=query.candidates)
-        rest = judge(self, alone, Measurements(alone, self.simulators, self.calibration, counted=False))
+        rest = judge(self, alone, Measurements(alone, self.simulators, self.calibration))
         rest.ranked = [own for own in rest.ranked if own.smiles != separation.known.smiles]
         return Mixture(separation, rest, features | {"rest": _total(rest.log_odds)}) if rest.ranked else None
 

@@ -37,15 +37,14 @@ class Hypothesis:
 
 
 class Measurements:
-    def __init__(self, query: Query, simulators: Simulators, calibration: Calibration, counted: bool = True) -> None:
-        """Without `counted`, even whole integrals are taken for proportions only."""
+    def __init__(self, query: Query, simulators: Simulators, calibration: Calibration) -> None:
         self.simulators, self.calibration, spectra = simulators, calibration, query.sample.spectra
         self.bands = MeasuredBands(spectra["ir"]) if "ir" in spectra else None
         self.masses = MeasuredMasses(spectra["ms"]) if "ms" in spectra else None
         self.ions = MeasuredIons(query.soft_ms) if query.soft_ms else None
         self.protons, self.trace, self.removed = None, None, list[str]()
         if signals := spectra.get("nmr"):
-            counted &= not signals.is_trace and signals.multiplets is not None and not (signals.y % 1).any()
+            counted = not signals.is_trace and signals.multiplets is not None and not (signals.y % 1).any()
             if signals.is_trace:
                 self.trace, integration = signals, integrate(signals)
                 signals, self.removed = nmr.listed(integration), integration.removed

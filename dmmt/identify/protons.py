@@ -13,7 +13,7 @@ from dmmt.spectra.integration import proton_scales
 from dmmt.spectra.nmr import MULTIPLET_INDEX, MULTIPLETS
 from dmmt.spectra.spectrum import Spectrum
 
-BROAD, _UNRESOLVED, _SINGLET = (MULTIPLET_INDEX[name] for name in ("br s", "m", "s"))
+BROAD, UNRESOLVED, _SINGLET = (MULTIPLET_INDEX[name] for name in ("br s", "m", "s"))
 _COUPLING_BOUNDS_HZ = (0.1, 3, 6, 11)
 SIMULATED_SHAPES, COUPLING_CLASSES = 2 * len(MULTIPLETS), len(_COUPLING_BOUNDS_HZ) + 1
 _LEAST_ERROR_PPM = 0.04
@@ -68,7 +68,7 @@ class MeasuredProtons:
         self.shapes = np.zeros(count, int) if signals.multiplets is None else signals.multiplets.astype(int)
         self.couplings = coupling_class(np.zeros(count) if signals.coupling_hz is None else signals.coupling_hz)
         widths = np.zeros(count) if signals.half_width_ppm is None else signals.half_width_ppm
-        self.half_width_ppm = np.where((widths == 0) & (self.shapes == _UNRESOLVED), 0.03 * np.sqrt(signals.y), widths)
+        self.half_width_ppm = np.where((widths == 0) & (self.shapes == UNRESOLVED), 0.03 * np.sqrt(signals.y), widths)
         usual = (solvent.water_ppm, *solvent.residual_ppm, *solvents.GREASE_PPM)
         near_impurity = np.abs(signals.x[:, None] - usual).min(1) < 0.05
         self.may_be_stray = (self.shapes == BROAD) | (near_impurity & (self.shapes == _SINGLET))
@@ -126,7 +126,7 @@ class MeasuredProtons:
             "miscounted": on_carbon_missing + unexplained > 0,
             "split_methylenes": parts[protons.on_methylene].sum(),
             "split_others": parts[~protons.on_methylene].sum(),
-            "overlaps": np.maximum(used.sum(0) - 1, 0)[self.shapes != _UNRESOLVED].sum(),
+            "overlaps": np.maximum(used.sum(0) - 1, 0)[self.shapes != UNRESOLVED].sum(),
         }
         return Match({name: float(value) for name, value in features.items()}, reading, assigned)
 

@@ -12,6 +12,10 @@ from dmmt.spectra.chromatography import MAX_PEAKS
 from dmmt.spectra.readers import read_spectra
 
 
+def _leader(answer: Answer) -> list[str]:
+    return [own.smiles for own in answer.prediction.candidates[:1]]
+
+
 def identify(
     reactants: str,
     reagents: str = "",
@@ -46,8 +50,7 @@ def identify(
     main = min(range(len(peaks)), key=lambda index: (answers[index].prediction.none_probability or 0) > 0.5)
     if query.spectra:
         whole = identifier.answer(query)
-        leader = whole.prediction.candidates[0].smiles
-        agreeing = [index for index, own in enumerate(answers) if own.prediction.candidates[0].smiles == leader]
+        agreeing = [index for index, own in enumerate(answers) if _leader(own) == _leader(whole)]
         if agreeing:
             main = agreeing[0]
             joined = replace(query.sample, id=peaks[main].title)

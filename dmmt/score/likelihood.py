@@ -31,7 +31,7 @@ def next_token_log_probs(
     device = model.network.target.weight.device
     batch = {name: tensor.to(device) for name, tensor in collate([model.codec.encode(sample)]).items()}
     rows = [np.array([START, *model.vocabulary.encode(text)]) for text in spellings]
-    order, results = sorted(range(len(rows)), key=lambda index: len(rows[index])), {}
+    order, results = sorted(range(len(rows)), key=lambda index: len(rows[index])), dict[int, np.ndarray]()
     for start in range(0, len(order), _ROWS_AT_ONCE):
         some = order[start : start + _ROWS_AT_ONCE]
         tokens = collate([{"tokens": rows[index]} for index in some])["tokens"].to(device)

@@ -54,7 +54,7 @@ class Run:
         if current[floor] < 0.7 * current[apex]:  # else it is an infusion, with no background to be seen
             intensity = intensity - self._mean_of(floor, floor)[0]
         kept = intensity > 1e-3 * intensity.max()
-        spectrum = in_physical_units("ms", mz[kept], intensity[kept], is_trace=False)
+        spectrum = in_physical_units("ms", mz[kept].round(5), intensity[kept], is_trace=False)
         minutes, scanned = round(float(self.minutes[apex]), 3), (float(self.mz.min()), float(self.mz.max()))
         details = {"soft_ionisation": self.soft_ionisation, "minutes": minutes, "title": f"{minutes:.2f} min"}
         return replace(spectrum, range=scanned, **details)  # type: ignore[arg-type]

@@ -107,8 +107,11 @@ def _likely_solvent(signals: list[Signal]) -> str:
 
 def _reference_error(signals: list[Signal], solvent: Solvent) -> float:
     """By TMS if it is there, else by the solvent's residual line."""
-    for ppm, reach in ((0.0, 0.04), *((ppm, 0.12) for ppm in solvent.residual_ppm), (0.0, 0.2)):
-        narrow = [s.shift_ppm - ppm for s in signals if abs(s.shift_ppm - ppm) < reach and s.half_width_ppm < 0.012]
+    small = [signal for signal in signals if signal.area < 0.08 * sum(own.area for own in signals)]
+    near = [(ppm, 0.04, signals) for ppm in (0.0, *solvent.residual_ppm)]
+    # Further off, a strong singlet is likelier a phenyl or a silyl group.
+    for ppm, reach, among in near + [(ppm, 0.12, small) for ppm in (*solvent.residual_ppm, 0.0)]:
+        narrow = [s.shift_ppm - ppm for s in among if abs(s.shift_ppm - ppm) < reach and s.half_width_ppm < 0.012]
         if narrow:
             return min(narrow, key=abs)
     return 0.0

@@ -121,7 +121,7 @@ class Bench:
                 return stored
             return self._simulators.run([smiles], [Conditions()])[0] if self._simulators else {}
         except UserError as error:
-            note(f"{smiles}: {error}")
+            note(f"passed over: {error}")
             return {}
 
     def in_shard_order(self, molecules: Iterable[str]) -> list[str]:
@@ -194,5 +194,8 @@ class Bench:
         writer, folder = ShardWriter("test", 0), self.out / "sets" / name
         for sample in samples:
             writer.add(sample.target, sample.target_key, sample.spectra, [sample])
-        facts = {key: self.shards.manifest[key] for key in ("separator", "stereo")} | {"skipped": {}, "provenance": {}}
+        facts: dict[str, Any] = {key: self.shards.manifest[key] for key in ("separator", "stereo")} | {
+            "skipped": {},
+            "provenance": {},
+        }
         write_manifest(folder, [writer.write(folder)], 1, facts)

@@ -105,6 +105,5 @@ def recipe(bench: Bench) -> Iterator[Finding]:
         spent, found = points[label]
         # Its accuracy, and the ends of its interval, as the share of its time in which the yardstick gets there.
         ends = np.interp([found.value, found.low, found.high], np.maximum.accumulate(accuracies), seconds) / spent
-        yield Finding(
-            label, "real", "share of its time that the full recipe needs", *ends.round(3).tolist(), found.rows
-        )
+        value, low, high = ends.round(3).tolist()
+        yield Finding(label, "real", "share of its time that the full recipe needs", value, low, high, found.rows)

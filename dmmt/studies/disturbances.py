@@ -31,9 +31,8 @@ def _mean_loss(label: str, condition: str, measure: str, before: np.ndarray, aft
     """Paired by row, over arrays [seeds, rows]."""
     lost = (before.astype(float) - after).mean(0)
     reach = 1.96 * lost.std() / np.sqrt(len(lost))
-    return Finding(
-        label, condition, measure, *np.round(lost.mean() + np.array([0, -reach, reach]), 4).tolist(), len(lost)
-    )
+    value, low, high = np.round(lost.mean() + np.array([0, -reach, reach]), 4).tolist()
+    return Finding(label, condition, measure, value, low, high, len(lost))
 
 
 def zeroing(bench: Bench) -> Iterator[Finding]:

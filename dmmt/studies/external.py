@@ -44,7 +44,11 @@ def real(bench: Bench) -> Iterator[Finding]:
 
 def _reagent_samples(bench: Bench) -> list[Sample]:
     """Up to three reactions for each reagent that no model, and no training sample, has as a target."""
-    saved, uses, seen = [load_model(model.path) for model in bench.models], defaultdict(list), set()
+    saved, uses, seen = (
+        [load_model(model.path) for model in bench.models],
+        defaultdict[str, list[Sample]](list),
+        set[int](),
+    )
     for shard in map(bench.shards.read, bench.shards.entries):
         seen.update(shard.keys[shard.facts["molecule"]].tolist() if shard.entry.split == "train" else ())
         for row in np.flatnonzero(~shard.facts["is_null"]):

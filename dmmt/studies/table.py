@@ -61,5 +61,5 @@ class Result:
 
 def read_result(path: Path) -> Result:
     content = read_description(path, *_FORMAT)
-    findings = [Finding(**finding) for finding in content["findings"]]
-    return Result(**{name: content[name] for name in field_names(Result)} | {"findings": findings})
+    content["findings"] = [Finding(**finding) for finding in content["findings"]]
+    return Result(**{name: content[name] for name in field_names(Result)})

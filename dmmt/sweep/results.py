@@ -69,9 +69,9 @@ def gather(out: Path) -> dict[str, Any]:
 
         curves = defaultdict(list)
         for record in (record for record in records if record["of"] == "seeds"):
-            label = ", ".join(f"{name}={record[name]}" for name in axes if name not in ("seed", "train_share"))
+            label = ", ".join(f"{name}={record[name]}" for name in axes if name not in ("seed", "train_share"))[:80]
             point = record["training_samples"], record["top1_mean"], record["top1_std"] or 0
             curves[f"{label} ({record['spectra']} spectra)".strip()].append(point)
         files.append(out / "learning_curve.png")
-        plot_learning_curves(curves, files[-1])
+        plot_learning_curves({label: own for label, own in curves.items() if len(own) > 1}, files[-1])
     return {"summary": records, "files": files}

@@ -1,6 +1,7 @@
 """Which columns of a table are features, and how each is read."""
 
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -66,13 +67,13 @@ class Column:
 
 
 def _name(text: str) -> str:
-    return NONE if is_untried(text) else heading(text)
+    return NONE if is_untried(text) else heading(unicodedata.normalize("NFKC", text)).rstrip(".")
 
 
 def _kind_of(name: str, texts: list[str], known: Substructures) -> Column:
     distinct = [text for text in dict.fromkeys(texts) if _name(text) != NONE]
     some = distinct[:_SAMPLED]
-    if sum(text.count(">") >= 2 for text in some) > len(some) / 2:
+    if sum(text.count(">") >= 2 and known.is_valid(re.split(r"[.>]", text)[0]) for text in some) > len(some) / 2:
         return Column(name, "reaction")
     numbers = [own for text in distinct if (own := quantity(text))]
     units = {unit for _, unit in numbers} - {""}

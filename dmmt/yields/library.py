@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from scipy.sparse import csr_array
 from scipy.sparse.linalg import LinearOperator, lsqr
 
 from dmmt.yields.columns import Column, Level
@@ -15,19 +16,20 @@ from dmmt.yields.experiments import Experiments
 from dmmt.yields.molecules import FEATURES, Substructures, sides, signatures
 from dmmt.yields.perceptrons import fit_members, predict_members
 
-_FOLDS, _RIDGE_STEPS, _DAMPING = 4, 18, 2.6
+_FOLDS, _RIDGE_STEPS, _DAMPING = 4, 18, 3.2
 _COMMONEST_FOR_NEIGHBOURS = 600  # a substructure in more rows than this does not make neighbours of them
 _POWERS = (2, 4, 8)
 _LEAST_LIKENESS = 0.06
 _ROWS_AT_ONCE = 4000
-Matrix = sparse.csr_array
 
 
-def _marks(columns: np.ndarray, ends: np.ndarray) -> Matrix:
-    return Matrix((np.ones(len(columns), np.float32), columns.astype(np.int32), ends), shape=(len(ends) - 1, FEATURES))
+def _marks(columns: np.ndarray, ends: np.ndarray) -> csr_array:
+    return csr_array(
+        (np.ones(len(columns), np.float32), columns.astype(np.int32), ends), shape=(len(ends) - 1, FEATURES)
+    )
 
 
-def blocks_of(columns: Sequence[Column], rows: Sequence[Sequence[Level]], known: Substructures) -> list[Matrix]:
+def blocks_of(columns: Sequence[Column], rows: Sequence[Sequence[Level]], known: Substructures) -> list[csr_array]:
     """Counts: of the precursors' substructures, the products', their change, the molecules, and molecule by change."""
     precursors, products, names = ([list[str]() for _ in rows] for _ in range(3))
     for column, levels in zip(columns, zip(*rows, strict=True), strict=True):
@@ -51,31 +53,33 @@ def blocks_of(columns: Sequence[Column], rows: Sequence[Sequence[Level]], known:
     return [used, made, gained, molecules, _marks(crossed, molecules.indptr.copy())]
 
 
-def weighted(block: Matrix, features: np.ndarray, rarity: np.ndarray) -> Matrix:
+def weighted(block: csr_array, features: np.ndarray, rarity: np.ndarray) -> csr_array:
     """TF-IDF rows of length 1, over the given features."""
     place = np.full(FEATURES, -1, np.int32)
     place[features] = np.arange(len(features))
     columns = place[block.indices]
     data = np.where(columns >= 0, np.log1p(block.data) * np.append(rarity, 0)[columns], 0).astype(np.float32)
-    matrix = Matrix((data, np.maximum(columns, 0), block.indptr.copy()), shape=(block.shape[0], max(len(features), 1)))
+    matrix = csr_array(
+        (data, np.maximum(columns, 0), block.indptr.copy()), shape=(block.shape[0], max(len(features), 1))
+    )
     matrix.eliminate_zeros()
     return _unit_rows(matrix)
 
 
-def _unit_rows(matrix: Matrix) -> Matrix:
+def _unit_rows(matrix: csr_array) -> csr_array:
     lengths = np.sqrt(matrix.multiply(matrix).sum(1))
     matrix.data /= np.repeat(np.maximum(lengths, 1e-9), np.diff(matrix.indptr)).astype(np.float32)
     return matrix
 
 
-def vocabulary_of(block: Matrix) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def vocabulary_of(block: csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The features that at least two rows have, their rarity, and their numbers of rows."""
     counts = np.bincount(block.indices, minlength=FEATURES)
     features = np.flatnonzero(counts >= 2).astype(np.int32)
     return features, np.log1p(block.shape[0] / counts[features]).astype(np.float32), counts[features]
 
 
-def _ridge(x: Matrix, y: np.ndarray, used: np.ndarray) -> np.ndarray:
+def _ridge(x: csr_array, y: np.ndarray, used: np.ndarray) -> np.ndarray:
     mask = used.astype(np.float32)
     masked = LinearOperator(
         x.shape,
@@ -86,8 +90,10 @@ def _ridge(x: Matrix, y: np.ndarray, used: np.ndarray) -> np.ndarray:
     return lsqr(masked, mask * y, damp=_DAMPING, iter_lim=_RIDGE_STEPS)[0].astype(np.float32)
 
 
-def _neighbourhoods(queries: Matrix, library: Matrix, values: np.ndarray, groups: np.ndarray | None) -> np.ndarray:
-    """Averages of the library's `values` [rows, kinds], ever more local, and how much stands behind each."""
+def _neighbourhoods(
+    queries: csr_array, library: csr_array, values: np.ndarray, groups: np.ndarray | None
+) -> np.ndarray:
+    """Averages of the library's `values`, ever more local, and how much stands behind each."""
     parts, transposed, extended = (
         [],
         library.T.tocsr(),
@@ -114,7 +120,7 @@ class LibraryModel:
     def __init__(self, facts: dict[str, Any], arrays: Arrays) -> None:
         self.facts, self.arrays, self.columns = facts, arrays, [Column(**own) for own in facts["columns"]]
 
-    def _views(self, blocks: list[Matrix]) -> tuple[Matrix, list[Matrix]]:
+    def _views(self, blocks: list[csr_array]) -> tuple[csr_array, list[csr_array]]:
         """For the ridge; and for neighbours, the rare part of the whole reaction and of its product."""
         own = [
             weighted(block, self.arrays[f"features/{at}"], self.arrays[f"rarity/{at}"])
@@ -123,15 +129,15 @@ class LibraryModel:
         rare = [block[:, self.arrays[f"rare/{at}"]] for at, block in enumerate(own)]
         return sparse.hstack(own, format="csr"), [_unit_rows(sparse.hstack(rare, format="csr")), _unit_rows(rare[1])]
 
-    def _library(self, index: int, width: int) -> Matrix:
+    def _library(self, index: int, width: int) -> csr_array:
         data, columns, ends = (self.arrays[f"library/{index}/{part}"] for part in ("data", "indices", "indptr"))
-        return Matrix((data.astype(np.float32), columns, ends), shape=(len(ends) - 1, width))
+        return csr_array((data.astype(np.float32), columns, ends), shape=(len(ends) - 1, width))
 
     def _stacked(
         self,
         rows: Sequence[Sequence[Level]],
-        blocks: list[Matrix],
-        views: list[Matrix],
+        blocks: list[csr_array],
+        views: list[csr_array],
         ridge: np.ndarray,
         groups: np.ndarray | None,
     ) -> np.ndarray:
@@ -164,7 +170,7 @@ class LibraryModel:
         folds = folds_of(groups, _FOLDS)
         ridges = np.array([_ridge(x, y, folds != fold) for fold in range(_FOLDS)])
         ridge = (x @ ridges.T)[np.arange(len(y)), folds]
-        arrays |= {"ridge": ridges.mean(0), "values": np.column_stack([y, y - ridge]).astype(np.float32)}
+        arrays |= {"ridge": ridges.mean(0), "values": y.astype(np.float32)}
         for at, view in enumerate(views):
             arrays |= {
                 f"library/{at}/data": view.data.astype(np.float16),

@@ -14,7 +14,7 @@ from dmmt.cluster.environment import placement
 from dmmt.files.saved import MODEL, checked_weights, read_description, save_with_weights
 from dmmt.files.settings import require
 from dmmt.files.tables import write_table
-from dmmt.yields.columns import Column, Schema
+from dmmt.yields.columns import NONE, Column, Schema
 from dmmt.yields.estimates import Estimator
 from dmmt.yields.experiments import Experiments, experiments_of
 from dmmt.yields.molecules import Substructures
@@ -83,6 +83,10 @@ def load_yield_model(folder: Path) -> YieldModel:
 def account_of(experiments: Experiments, sheet: Sheet) -> dict[str, Any]:
     """What was read, and how."""
     columns = {column.name: column.description for column in experiments.schema.columns}
+    for column, levels in zip(experiments.schema.columns, zip(*experiments.rows, strict=True), strict=True):
+        distinct = sorted(set(map(str, levels)) - {NONE}) if column.kind == "molecule" else []
+        if named := [level for level in distinct if not experiments.known.is_valid(level)]:  # or a mistyped SMILES
+            columns[column.name] += f", and {len(named)} by name only: {', '.join(named[:5])}"
     counts = {"rows": len(experiments.rows), "untried": len(experiments.untried), "skipped": len(experiments.skipped)}
     how = {"columns": columns, "ignored": experiments.schema.ignored, "read_as": experiments.read_as}
     return {

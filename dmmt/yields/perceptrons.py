@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-_WIDTHS = (128, 64)
-_RATE, _DECAY, _DROPOUT = 0.012, 0.2, 0.08
+_WIDTHS = (160, 80)
+_RATE, _DECAY, _DROPOUT = 0.012, 0.2, 0.05
 _EPOCHS, _STEPS = 110, (300, 3000)
 _MARGIN = 0.02  # of the outcomes' range, by which an answer may pass it
 _PREDICTED_AT_ONCE = 4096
@@ -19,8 +19,8 @@ Weights = dict[str, np.ndarray]
 def _forward(weights: dict[str, Tensor], x: Tensor, training: torch.Generator | None = None) -> Tensor:
     """[members, rows]. The output saturates, as yields do at nothing and at all."""
     x = x.expand(len(weights["w0"]), *x.shape)
-    for layer in range(len(_WIDTHS) + 1):
-        x = functional.silu(x) if layer else x
+    for layer in range(len(weights) // 2):
+        x = x.relu() if layer else x
         if layer and training:  # one mask serves all members: drawing costs more than the product
             x = x * ((torch.rand(x.shape[1:], generator=training) > _DROPOUT) / (1 - _DROPOUT))
         x = torch.baddbmm(weights[f"b{layer}"], x, weights[f"w{layer}"])
@@ -58,7 +58,7 @@ def fit_members(
             _forward(weights, inputs[rows], generator),
             targets[rows].expand(members, -1),
             reduction="none",
-            delta=99.0 if squared else 0.7,
+            delta=99.0 if squared else 0.25,
         )
         optimiser.zero_grad()
         (errors * mask[:, rows]).mean(1).sum().backward()

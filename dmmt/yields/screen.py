@@ -103,7 +103,11 @@ class ScreenModel:
         levels, codes = zip(*map(coded, layout.cut(experiments.rows, known)), strict=True)
         factors = [Factor(name, kind, own) for (name, kind), own in zip(layout.names_and_kinds(), levels, strict=True)]
         likeness = [factor.likeness(factor.levels, known) for factor in factors]
-        facts = {"layout": asdict(layout), "factors": list(map(asdict, factors)), "bounds": as_json(experiments.bounds)}
+        facts: dict[str, Any] = {
+            "layout": asdict(layout),
+            "factors": list(map(asdict, factors)),
+            "bounds": as_json(experiments.bounds),
+        }
         facts |= {"mean": float(values.mean()), "scale": float(values.std()) or 1.0}
         facts["named"] = [min(int((np.bincount(own) >= 2).sum()), _NAMED_LEVELS) for own in codes]
         model = cls(facts, {f"projection/{index}": _projection(own) for index, own in enumerate(likeness)})

@@ -57,7 +57,8 @@ def _level_text(column: Column, text: str) -> str:
 
 def _followers(experiments: Experiments, choices: Choices) -> dict[int, tuple[int, dict[str, str]]]:
     """Columns that another settles, such as a ligand's equivalents, with that column and the value for its levels."""
-    columns, found = [list(map(str, own)) for own in zip(*experiments.rows, strict=True)], {}
+    columns = [list(map(str, own)) for own in zip(*experiments.rows, strict=True)]
+    found: dict[int, tuple[int, dict[str, str]]] = {}
     for follower, own in enumerate(columns):
         for leader, theirs in enumerate(columns):
             settles = len(set(zip(theirs, own, strict=True))) == len(set(theirs)) <= len(own) / 5

@@ -36,7 +36,7 @@ def test_lines(line, tmp_path):
     assert [(row.line, row.value) for row in read_reactions(tmp_path / "r.txt")] == [(2, "CCO.O>N>CC=O")]
 
 
-@pytest.mark.parametrize("line", ["C C O > > C C = O", "CCO + O >> CC=O", "CCO>>C C = O", "CCO>>CC=O + O", "CCO"])
+@pytest.mark.parametrize("line", ["C CO>>CC =O", "CCO + O >> CC=O", "CCO>>C C = O", "CCO>>CC=O + O", "CCO"])
 def test_unclear_lines_are_not_half_read(line, tmp_path):
     (tmp_path / "r.txt").write_text(line)
     (row,) = read_reactions(tmp_path / "r.txt")

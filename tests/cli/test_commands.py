@@ -6,6 +6,7 @@ import pytest
 from dmmt.curate.recipe import Recipe
 from dmmt.deduction.settings import SETTING_NAMES
 from dmmt.files.settings import field_names
+from dmmt.yields.bert.training import BertOptions
 from tests.helpers import ROOT, finish, start
 
 
@@ -41,13 +42,15 @@ def test_a_mistake_gets_one_message(words, cause, cli, shards, tmp_path):
 
 def test_spectrum(cli, tmp_path):
     result = cli("spectrum", "7.26 (s, 1H), 1.5 (s, 9H)", "--plot", tmp_path / "plot.svg")
-    assert result == {"kind": "nmr", "x": [1.5, 7.26], "y": [9, 1]}
+    assert (result["kind"], result["x"], result["y"]) == ("nmr", [1.5, 7.26], [9, 1])
     assert "<svg" in (tmp_path / "plot.svg").read_text()
 
 
 def test_the_docs_name_every_setting_and_link_to_real_files():
     pages = {path: path.read_text() for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
-    assert [name for name in SETTING_NAMES + field_names(Recipe) if f"`{name}`" not in "".join(pages.values())] == []
+    assert [
+        name for name in SETTING_NAMES + field_names(Recipe, BertOptions) if f"`{name}`" not in "".join(pages.values())
+    ] == []
     for path, text in pages.items():
         for link in re.findall(r"\]\((?!http)([^)#]+)", text):
             assert (path.parent / link).exists(), (path, link)

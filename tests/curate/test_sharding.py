@@ -135,3 +135,11 @@ def test_the_authors_pickle_is_read_without_running_code(cli, reactions, tmp_pat
         "mkdir" in cli("shard", reactions, "--out", tmp_path / "b", "--spectra", tmp_path / "bad.pkl", code=1)["error"]
     )
     assert not (tmp_path / "ran").exists()
+
+
+def test_measured_products_also_train_with_simulated_spectra(corpus, shards, tmp_path):
+    product = next(sample for sample in ShardSet(shards).samples("train") if not sample.is_null)
+    (tmp_path / "own.csv").write_text(f'smiles,nmr\n{product.target},"7.2 (s, 1H)"\n')
+    shard([corpus], tmp_path / "s", Recipe(simulate_missing=True), tmp_path / "own.csv", workers=1)
+    found = ShardSet(tmp_path / "s").samples("train", product.target.__eq__)
+    assert {sample.spectra["nmr"].origin.partition(":")[0] for sample in found} == {"measured", "dmmt"}

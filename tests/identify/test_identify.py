@@ -61,7 +61,7 @@ def test_a_wrong_candidate_is_argued_against(ask):
 
 
 def test_a_stranger_is_none_of_these(ask):
-    strange = "9.4 (s, 1H), 6.1 (dd, J = 9, 3 Hz, 5H), 5.4 (t, J = 3 Hz, 7H), 3.1 (sept, J = 7 Hz, 4H), 0.4 (d, J = 5 Hz, 11H)"
+    strange = "9.4 (s, 1H), 6.1 (dd, 5H), 5.4 (t, 7H), 3.1 (sept, 4H), 0.4 (d, 11H)"
     assert ask(nmr=strange).none_probability > 0.8
 
 

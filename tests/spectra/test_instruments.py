@@ -23,7 +23,8 @@ WORK_UP = [
     (2.05, 0.45, 0),
     (1.26, 0.45, 2),
 ]
-MSP = "Name: a: b\nComments: x: y\nNum Peaks: 3\n43 100; 58 27;\n71 5\n\nName: odd\n12 13 14\n\nNAME: last\n(91 999) (92 70)\n"
+MSP = "Name: a: b\nComments: x: y\nNum Peaks: 3\n43 100; 58 27;\n71 5\n\nName: odd\n12 13 14\n\n"
+MSP += "NAME: last\n(91 999) (92 70)\n"
 
 
 def assert_is_ethyl_benzoate(spectrum):

@@ -66,7 +66,7 @@ def test_pretrain_then_classes_then_yields(cli, tmp_path):
     table = write(tmp_path / "t.csv", ROWS, ["rxn", "yield", "class"])
     cli("yields", "pretrain", table, "--out", tmp_path / "masked", *as_flags(SMALL | {"steps": 40, "batch": 16}))
     assert np.mean(losses(tmp_path / "masked")[-5:]) < 0.7 * losses(tmp_path / "masked")[0]
-    after = {key: SMALL[key] for key in ("muon_rate", "learning_rate", "precision")} | {"steps": 60, "augment": True}
+    after = {key: SMALL[key] for key in ("muon_rate", "learning_rate", "precision")} | {"steps": 120, "augment": True}
     classes = cli(
         "yields",
         "pretrain",

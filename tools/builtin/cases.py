@@ -87,7 +87,7 @@ def ir_ms_cases(data: Path, ir_files: Path, shards: Path, split: str) -> list[Ca
     cases, counts, shard_set = [], Counter[int](), ShardSet(shards)
     for shard in map(shard_set.read, shard_set.of_split(split)):
         for row in np.flatnonzero(np.isin(shard.keys[shard.facts["molecule"]], list(masses.keys() & infrared.keys()))):
-            sample = shard[row]
+            sample = shard[int(row)]
             mass, bands = masses[sample.target_key], infrared[sample.target_key]
             same = all(canonical(record["smiles"]).smiles == sample.target for record in (mass, bands))
             if same and "imagined" not in sample.id and counts[sample.target_key] < _REACTIONS_PER_TARGET:

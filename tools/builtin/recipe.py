@@ -66,7 +66,7 @@ def network(
     whole: bool = False,
     out: Path = BUILT_IN_FOLDER,
 ) -> None:
-    """Train on small molecules, then on all sizes with made-up reactions. `--whole` suits a GPU: all rows, one stage."""
+    """Train on small molecules, then on all sizes with made-up reactions. `--whole`, for a GPU, is one stage."""
     settings: dict[str, Any] = _TRAINING | _LAST_STAGE | {"batch": batch, "preset": "small"}
     if not whole:
         shard(

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import zip_longest
+from itertools import islice, zip_longest
 from pathlib import Path
 
 from dmmt.chem.reactions import ARROW, SPACED_MARK
@@ -71,7 +71,8 @@ def _cells(path: Path) -> Iterator[tuple[int, list[str]]]:
 
 
 def _has_reactions(numbered: Iterator[tuple[int, list[str]]]) -> bool:
-    return any(reaction_in(cells) for (_, cells), _ in zip(numbered, range(100), strict=False))
+    found = [bool(reaction_in(cells)) for _, cells in islice(numbered, 100) if any(cells)]
+    return sum(found) > len(found) / 4
 
 
 def read_reaction_lines(path: Path) -> Iterator[Row[Record]]:

@@ -1,6 +1,7 @@
 """Spectra exported as two columns of text."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -15,7 +16,7 @@ _DOTTED = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
 _COMMAED = r"[+-]?\d+(?:,\d+)?(?:[eE][+-]?\d+)?"
 _ROWS = (re.compile(rf"{_COMMAED}(?:[\s;|]+{_COMMAED})+"), re.compile(rf"{_DOTTED}(?:[\s,;|]+{_DOTTED})+"))
 _KIND_WORDS = {
-    "ir": r"cm-?1|cm\^|cm⁻|1/cm|wavenumber|absorb|transmi|%t|micromet",
+    "ir": r"cm[-\u2212]?1|cm\^|cm⁻|1/cm|wavenumber|absorb|transmi|%t|micromet",
     "nmr": r"ppm|shift",
     "ms": r"m/z|\bmz\b|mass",
 }
@@ -26,7 +27,9 @@ def _table(lines: Iterable[str]) -> tuple[str, np.ndarray]:
     """The text above the numbers, and their first two columns."""
     heading, rows, gap = "", list[list[str]](), None
     for number, raw in enumerate(lines, 1):
-        line = re.sub(r'^"|"$|"(?=[\s,;|])|(?<=[\s,;|])"', "", raw.strip(" \t\r\n\x1a,;|"))
+        line = re.sub(
+            r'^"|"$|"(?=[\s,;|])|(?<=[\s,;|])"', "", unicodedata.normalize("NFKC", raw).strip(" \t\r\n\x1a,;|")
+        )
         if re.fullmatch(rf'"{_COMMAED}","{_COMMAED}"', raw.strip()):
             line = raw.strip()[1:-1].replace('","', ";")
         if commas := _ROWS[0].fullmatch(line):
@@ -61,7 +64,8 @@ def _kind_by_axis(x: np.ndarray, is_trace: bool) -> str:
 
 def read_columns(lines: Iterable[str], expected: str | None) -> Spectrum:
     heading, table = _table(lines)
-    (x, y), words = table.T, heading.lower()
+    is_ordered = [abs(np.sign(np.diff(column)).sum()) == len(column) - 1 for column in table.T]
+    (x, y), words = table.T[::-1] if is_ordered == [False, True] and len(table) > 30 else table.T, heading.lower()
     steps = np.abs(np.diff(x))
     is_trace = len(x) >= _FEWEST_TRACE_POINTS and not 0.9 < np.median(steps) < 1.1 if x.max() < 1500 else len(x) > 100
     named = [kind for kind, pattern in _KIND_WORDS.items() if re.search(pattern, words)]

@@ -49,7 +49,8 @@ def _array(element: ElementTree.Element, terms: dict[str, ElementTree.Element]) 
 def read_mzml(path: Path) -> Run:
     """The MS1 scans of the first polarity. The mzML libraries fetch a vocabulary over the network, so none is used."""
     groups: dict[str, ElementTree.Element] = {}
-    scans, method, polarity, points = [], "", None, 0
+    scans: list[tuple[float, np.ndarray, np.ndarray]] = []
+    method, polarity, points = "", None, 0
     for _, element in ElementTree.iterparse(path):
         tag = element.tag.rpartition("}")[2]
         if tag == "referenceableParamGroup":

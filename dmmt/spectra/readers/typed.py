@@ -54,10 +54,11 @@ def _rows(signal: re.Match[str]) -> Iterator[tuple[float, float, int, float, flo
     description = f"{signal['shape']}, {signal['description']}" if signal["shape"] else signal["description"]
     spans = [(float(first), float(last or spaced or first)) for first, last, spaced in _SHIFT.findall(signal["shifts"])]
     counts = _proton_counts(description, signal["shifts"], len(spans))
+    is_list = len(spans) > 1 and "," in signal["shifts"] and not _SEVERAL.search(description)
+    if is_list and np.ptp(spans) > 0.3:  # or a description was left out
+        raise UserError(f"the shifts {signal['shifts']} have one description; give each its own, such as '(s, 1H)'")
     if len(spans) > 1 and any(count % 1 for count in counts):  # rotamers or diastereomers, most likely
         spans, counts = [(min(map(min, spans)), max(map(max, spans)))], [round(sum(counts), 3)]
-    elif len(spans) > 1 and not _SEVERAL.search(description) and np.ptp(spans) > 0.8 and sum(counts) < 2 * len(spans):
-        raise UserError(f"the shifts {signal['shifts']} have one description; give each its own, such as '(s, 1H)'")
     coupling = re.search(rf"J[^=,]*=\s*({NUMBER})|J\s*({NUMBER})", description)
     for (first, last), count in zip(spans, counts, strict=True):
         if not _PROTON_RANGE_PPM[0] <= min(first, last) <= max(first, last) <= _PROTON_RANGE_PPM[1]:

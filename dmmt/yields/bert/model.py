@@ -63,7 +63,11 @@ class BertModel:
         ):
             raise SystemExit(STOPPED)
         trained = load_encoder(str(run))
-        facts = {"columns": list(map(asdict, columns)), "config": asdict(trained.config), "tokens": trained.tokens}
+        facts: dict[str, Any] = {
+            "columns": list(map(asdict, columns)),
+            "config": asdict(trained.config),
+            "tokens": trained.tokens,
+        }
         facts |= {"mean": mean, "scale": scale, "bounds": as_json(experiments.bounds), "intervals": [[0.0], [np.nan]]}
         facts |= {"molecules": sorted({smiles for text in reactions for smiles in _molecules(text)})}
         model = cls(facts, {name: tensor.numpy() for name, tensor in trained.weights.items()})

@@ -75,5 +75,7 @@ class Bert(nn.Module):
     def forward(self, tokens: Tensor) -> Tensor:
         """Outputs [batch, outputs]; or, for masked tokens, logits [batch, length, tokens]."""
         if self.objective == "masked":
-            return self.head(functional.gelu(self.pooler(self.encode(tokens))))
+            return self.head(
+                functional.layer_norm(functional.gelu(self.pooler(self.encode(tokens))), [self.config.width])
+            )
         return self.head(self.dropout(torch.tanh(self.pooler(self.encode(tokens, first_only=True)[:, 0]))))
