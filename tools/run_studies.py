@@ -13,6 +13,7 @@ from dmmt.curate.recipe import Recipe
 from dmmt.curate.sharding import shard
 from dmmt.files.errors import UserError
 from dmmt.files.tables import write_table
+from dmmt.model.saved import describe_model
 from dmmt.report.studies import write_report
 from dmmt.studies.catalogue import run_study
 from dmmt.sweep.definition import read_sweep
@@ -55,9 +56,11 @@ def main() -> None:
     run_study("real", out / "shards", runs, [runs / "variant=fixed_inputs=r+ir+ms"], _LIMIT, out / "measured.csv")
 
     shard(files, out / "more_shards", replace(_RECIPE, reagent_targets=True, side_product_share=0.3))
-    more = replace(sweep, variants={"more-targets": {}}, studies={})
+    usual = runs / "variant=joint_minutes=0.75"
+    as_long = {"steps": describe_model(usual)[1]["facts"]["step"], "minutes": None}
+    more = replace(sweep, variants={"more-targets": as_long}, studies={})
     run_sweep(more, out / "more_shards", out / "more_runs", cluster="local")
-    pair = [runs / "variant=joint_minutes=0.75", out / "more_runs/variant=more-targets"]
+    pair = [usual, out / "more_runs/variant=more-targets"]
     for name in ("reagent", "multi", "inputs"):
         run_study(name, out / "shards", runs / "targets", pair, _LIMIT)
     print(write_report(runs, arguments.plots)[0])

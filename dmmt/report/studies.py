@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from textwrap import fill
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -64,7 +65,7 @@ def plot_study(result: Result) -> Figure:
             _curves(axes, findings)
         else:
             _dots(axes, findings, rows, series, by_model)
-        axes.set_title(measure, fontsize=10)
+        axes.set_title(fill(measure, 26), fontsize=10)
         axes.grid(alpha=0.25)
     handles = {
         label: handle for axes in panels for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)

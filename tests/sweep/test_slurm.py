@@ -76,7 +76,7 @@ def test_the_ensemble_script_survives_a_requeue_and_a_killed_rank(cluster):
 
 def test_a_learning_curve_survives_them_too(cluster):
     settings = "\n".join(f"{key} = {json.dumps(value)}" for key, value in SETTINGS.items())
-    resources = "[slurm]\nnodes = 2\ncpus_per_task = 4\n[score]\nlimit = 10"
+    resources = "[slurm]\nnodes = 2\ncpus_per_task = 4\n[score]\nlimit = 10\n[studies]\nlearning = {}"
     (cluster.home / "curve.toml").write_text(f"[settings]\n{settings}\n[axes]\ntrain_share = [0.5, 1.0]\n{resources}")
     out, command = (
         cluster.home / "curve",
@@ -92,6 +92,7 @@ def test_a_learning_curve_survives_them_too(cluster):
     cluster.wait_until_idle(400)
     assert {job["state"] for job in json.loads(cluster.run("dmmt", "status", out, "--json"))["jobs"]} == {"done"}
     assert len(read_csv(out / "results.csv")) == 2 and (out / "learning_curve.png").exists()
+    assert len(read_csv(out / "learning.csv")) == 4
     if (cluster.home / "ensemble/seed=0").exists():  # the same training, broken at other moments
         assert_identical(out / "train_share=1.0", cluster.home / "ensemble/seed=0")
 

@@ -8,13 +8,17 @@ from dmmt.sweep.definition import read_sweep
 from tests.helpers import ROOT, TINY, as_flags, read_csv
 
 
-@pytest.mark.parametrize(("name", "count"), [("ensemble", 6), ("learning_curve", 75), ("model_comparison", 55)])
+@pytest.mark.parametrize(
+    ("name", "count"),
+    [("ensemble", 6), ("learning_curve", 76), ("model_comparison", 64), ("open_questions", 38), ("missing_spectra", 9)],
+)
 def test_the_shipped_sweeps(name, count, cli, shards, tmp_path):
     result = cli("sweep", ROOT / f"launch/{name}.toml", "--shards", shards, "--out", tmp_path / "out", "--dry-run")
     assert len(result["started"]) == count
     assert result["disk_bytes"] > 1e9
     assert not (tmp_path / "out").exists()
-    for job in read_sweep(ROOT / f"launch/{name}.toml").jobs() if name != "ensemble" else ():
+    runs = [job for job in read_sweep(ROOT / f"launch/{name}.toml").jobs() if not job.members]
+    for job in runs if name in ("learning_curve", "model_comparison") else ():
         settings = resolve(job.settings, ShardSet(shards))
         assert (settings.preset, settings.data.spectrum_dropout, settings.data.augment) == ("paper", 0, False)
 
@@ -23,7 +27,7 @@ def test_the_site_file_reaches_the_sbatch_text_as_text(cli, shards, tmp_path):
     cli("init-slurm", tmp_path, "--account", "lab 7; touch x", "--partition", "gpu")
     site = tmp_path / "slurm/site.env"
     site.write_text(site.read_text() + "export SBATCH_GPUS_PER_NODE=a100:4  # ours\n")
-    assert len(cli("init-slurm", tmp_path)["kept"]) == 7
+    assert len(cli("init-slurm", tmp_path)["kept"]) == len([*ROOT.glob("launch/*"), *ROOT.glob("slurm/*")])
     command = ["sweep", tmp_path / "launch/ensemble.toml", "--shards", shards, "--out", tmp_path / "o", "--dry-run"]
     text = cli(*command, "--site", site)["sbatch"]
     for line in ("--account='lab 7; touch x'", "--partition=gpu", "--gpus-per-node=a100:4", "--ntasks-per-node=4"):
