@@ -36,4 +36,4 @@ gpu-check: install
 
 # On a GPU machine, after gpu-check: `make builtin DATA=...` trains a better built-in network in about ten minutes.
 builtin: install
-	$(BIN)/python -m tools.builtin.recipe network $(DATA) runs/builtin --whole --last-minutes 4 --batch 512
+	$(BIN)/python -m tools.builtin.recipe network $(DATA) runs/builtin --whole --minutes 4 --batch 512

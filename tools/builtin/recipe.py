@@ -30,13 +30,14 @@ from tools.builtin.teacher import teach
 from tools.measure import report
 
 app = typer.Typer(help=__doc__, add_completion=False)
-_TRAINING = {
+_TRAINING: dict[str, Any] = {
+    "preset": "small",
     "spectrum_mix": "nmr=42 ir+ms=18 ir+ms+nmr=20 ir+nmr=6 ms+nmr=6 ms=4 ir=2 r=2",  # most chemists have only NMR
     "validation_samples": 500,
 }
-_FIRST_STAGE = {"preset": "small", "decay_share": 0, "null_share": 0.4, "omit_precursors": 0.3}
-_LAST_STAGE = {"learning_rate": 0.003, "muon_rate": 0.01, "warmup_steps": 30, "decay_share": 0.85}
-_LAST_STAGE |= {"null_share": 0.35, "omit_precursors": 0.2}
+_FIRST_STAGE = {"decay_share": 0, "null_share": 0.4, "omit_precursors": 0.3}
+_LATER_STAGE = {"learning_rate": 0.003, "muon_rate": 0.01, "warmup_steps": 30, "decay_share": 0.85}
+_LATER_STAGE |= {"null_share": 0.35, "omit_precursors": 0.2}
 _TAUGHT_MOLECULES = 8700
 
 
@@ -60,24 +61,24 @@ def export(run: Path, folder: Path) -> None:
 def network(
     data: Path,
     work: Path,
-    first_minutes: float = 47,
-    last_minutes: float = 52,
+    minutes: float = 65,
     batch: int = 48,
     whole: bool = False,
     out: Path = BUILT_IN_FOLDER,
 ) -> None:
-    """Train on small molecules, then on all sizes with made-up reactions. `--whole`, for a GPU, is one stage."""
-    settings: dict[str, Any] = _TRAINING | _LAST_STAGE | {"batch": batch, "preset": "small"}
-    if not whole:
-        shard(
-            [data / "reactions" / name for name in PATENT_FILES], work / "small_molecules", Recipe(max_heavy_atoms=30)
-        )
-        train(work / "small_molecules", work / "stage1", **_TRAINING | _FIRST_STAGE, minutes=first_minutes, batch=batch)  # type: ignore[arg-type]
-        settings["init"] = work / "stage1/last"
-    files = write_corpus(data, work, *((250_000, None) if whole else (80_000, 60_000)))
-    shard(files, work / "shards2", Recipe(max_nulls_per_target=1))
-    train(work / "shards2", work / "stage2", **settings, minutes=last_minutes)
-    export(work / "stage2/last", out)
+    """Train on small molecules, on varied reactions of all sizes, then for `minutes` on all. `--whole`: only that."""
+    sized, capped = Recipe(max_heavy_atoms=30), Recipe(max_nulls_per_target=1)
+    stages: list[tuple[Callable[[], list[Path]], Recipe, dict[str, Any]]] = [
+        (lambda: [data / "reactions" / name for name in PATENT_FILES], sized, _FIRST_STAGE | {"steps": 3817}),
+        (lambda: write_corpus(data, work / "varied", 80_000, 60_000), capped, _LATER_STAGE | {"steps": 3635}),
+        (lambda: write_corpus(data, work / "all", 200_000, None), capped, _LATER_STAGE | {"minutes": minutes}),
+    ]
+    start: dict[str, Any] = {}
+    for number, (files, recipe, settings) in list(enumerate(stages, 1))[-1 if whole else 0 :]:
+        shard(files(), work / f"shards{number}", recipe)
+        train(work / f"shards{number}", work / f"stage{number}", **_TRAINING | settings | start, batch=batch)
+        start = {"init": work / f"stage{number}/last"}
+    export(start["init"], out)
 
 
 @cache
