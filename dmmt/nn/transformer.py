@@ -35,8 +35,18 @@ def split_heads(projected: Tensor, parts: int, heads: int) -> Tensor:
     return projected.unflatten(-1, (parts, heads, -1)).permute(2, 0, 3, 1, 4)
 
 
+def _unfused_attention(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, is_causal: bool) -> Tensor:
+    scores = (query * query.size(-1) ** -0.5) @ key.mT
+    if (allowed := torch.ones(scores.shape[-2:], dtype=torch.bool).tril() if is_causal else mask) is not None:
+        scores = scores + torch.where(allowed, 0.0, -1e9).to(scores.dtype)
+    return scores.softmax(-1) @ value
+
+
 def attend(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None = None, causal: bool = False) -> Tensor:
-    return functional.scaled_dot_product_attention(query, key, value, mask, is_causal=causal).transpose(1, 2).flatten(2)
+    # On a CPU, the fused kernel's backward pass in bf16 takes as long as the rest of the network.
+    is_slow = query.requires_grad and query.dtype == torch.bfloat16 and query.is_cpu
+    attention = _unfused_attention if is_slow else functional.scaled_dot_product_attention
+    return attention(query, key, value, mask, is_causal=causal).transpose(1, 2).flatten(2)
 
 
 def padding_mask(present: Tensor | None) -> Tensor | None:
