@@ -4,18 +4,20 @@ python -m tools.bench_yield_bert DATA
 """
 
 import tempfile
+from itertools import product
 from pathlib import Path
 
 import torch
 import typer
 
+from dmmt.nn.precision import resolve_precision
 from dmmt.yields.benchmark.datasets import suzuki
 from dmmt.yields.bert.encoders import encoder_folder
 from dmmt.yields.bert.tokens import Tokens, padded, reaction_of
 from dmmt.yields.bert.training import held_out, starting_encoder, train_encoder
 from tools.measure import report, seconds
 
-_BATCH, _AUTHORS_TOKENS = 16, 300
+_BATCH, _AUTHORS_TOKENS, _CPU = 16, 300, torch.device("cpu")
 
 
 def _stock(tokens: torch.Tensor) -> float:
@@ -47,8 +49,8 @@ def main(data: Path, steps: int = 4) -> None:
         )
     }
     figures["stock, padded to each batch's longest"] = _stock(tokens)
-    for recipe in ("paper", "fast"):
-        settings = {"recipe": recipe, "steps": 2 * steps, "precision": "fp32"}
+    for recipe, precision in product(("paper", "fast"), sorted({"fp32", resolve_precision("auto", _CPU)})):
+        settings = {"recipe": recipe, "steps": 2 * steps, "precision": precision}
         with tempfile.TemporaryDirectory() as run:
             none = held_out(train.replicate_groups(), 0)
             outcome = train_encoder(
@@ -60,7 +62,7 @@ def main(data: Path, steps: int = 4) -> None:
                 Path(run),
                 settings,
             )
-        figures[f"dmmt, recipe={recipe}"] = outcome.samples_per_second
+        figures[f"dmmt, recipe={recipe}, {precision}"] = outcome.samples_per_second
     report({"samples_per_second": figures})
 
 

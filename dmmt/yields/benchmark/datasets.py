@@ -93,7 +93,7 @@ def patents(data: Path, scale: str, limit: int | None) -> tuple[Experiments, np.
 
 
 def dated_patents(data: Path, scale: str) -> tuple[Experiments, np.ndarray]:
-    """From the small early sample that has years; the earliest four fifths are for training."""
+    """From the small early sample that has years; the latest years, a fifth of it or more, are for testing."""
     sheet, rows = read_sheet(data / "uspto_ord_sample_year_mass.tsv.gz", ["year"]), []
     names = ("year", "rxn_mapped_cxsmiles", "text_yield", "calculated_yield", "product_mass_g")
     for year, text, stated, calculated, grams in sorted(
@@ -104,4 +104,4 @@ def dated_patents(data: Path, scale: str) -> tuple[Experiments, np.ndarray]:
                 rows.append((paper_form(text), stated or calculated, year))
     require(rows, f"{sheet.name} has no {scale} reactions")
     experiments, years = _grouped(sheet.name, *map(list, zip(*rows, strict=True)))
-    return experiments, years.astype(int) <= np.quantile(years.astype(int), 0.8)
+    return experiments, years.astype(int) < np.quantile(years.astype(int), 0.8)
