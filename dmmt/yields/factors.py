@@ -13,6 +13,7 @@ from dmmt.yields.molecules import Substructures, sides, tanimoto
 
 _MOST_MOLECULES_IN_SLOTS = 400
 _CHARGE_PRECISION = 0.01
+_MOST_TRAITS = 300
 
 
 def _descriptors(smiles: str) -> list[float]:
@@ -66,6 +67,17 @@ class Factor:
                 np.nan_to_num(np.exp(-squared / scale)) for scale in ((2,) if self.kind == "molecule" else (1.5, 12))
             ]
         return np.maximum(np.array(ways, np.float32), same)
+
+    def traits(self, levels: Sequence[Level], known: Substructures) -> np.ndarray:
+        """[levels, traits] for trees: a number, a name, or the substructures that most divide the training levels."""
+        if self.kind == "number":
+            return np.nan_to_num(np.array(levels, np.float32), nan=-1e9)[:, None]
+        ours, theirs = (list(map(str, own)) for own in (self.levels, levels))
+        if self.kind == "name":
+            return (np.array(theirs)[:, None] == ours[:_MOST_TRAITS]).astype(np.float32)
+        features, holders = np.unique(known.of(ours).indices, return_counts=True)
+        chosen = features[np.argsort(np.abs(holders - len(ours) / 2), kind="stable")[:_MOST_TRAITS]]
+        return known.of(theirs)[:, chosen].toarray()
 
 
 def _canonical_sides(reaction: str) -> list[list[str]]:

@@ -1,4 +1,4 @@
-"""The default model for screens and small tables: a Gaussian process blended with small networks."""
+"""The default model for screens and small tables: a Gaussian process blended with small networks and trees."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, replace
@@ -11,12 +11,14 @@ from dmmt.yields.columns import Column, Level
 from dmmt.yields.estimates import Arrays, Estimates, as_json, errors_of, estimates, fit_intervals, folds_of
 from dmmt.yields.experiments import Experiments
 from dmmt.yields.factors import Factor, Layout, coded
+from dmmt.yields.forest import fit_forest, predict_forest
 from dmmt.yields.gaussian_process import Codes, Likeness, Posterior
 from dmmt.yields.molecules import Substructures
 from dmmt.yields.perceptrons import fit_members, predict_members
 
 _FOLDS, _MEMBERS_PER_FOLD = 8, 2
 _HELD_OUT_FACTORS, _HELD_OUT_FOLDS = 2, 4
+_TREES, _TREES_PER_FOLD = 60, 16
 _NAMED_LEVELS, _LANDMARKS, _DIRECTIONS = 150, 400, 20
 _PULL_ROWS = 40  # the blend is pulled towards halves as if by this many rows
 _KERNEL_ENTRIES = 20_000_000  # computed at once
@@ -37,13 +39,14 @@ def _projection(likeness: np.ndarray) -> np.ndarray:
     return np.hstack([np.zeros((len(own) * count + 1, 0)), *parts]).astype(np.float32)
 
 
-def _blend(process: np.ndarray | None, networks: np.ndarray, values: np.ndarray) -> float:
-    """The share of the Gaussian process, by least squares."""
-    if process is None:
-        return 0.0
-    gap = process - networks
-    pull = _PULL_ROWS * np.mean((values - networks) ** 2) / 4 + 1e-12
-    return float(np.clip((gap @ (values - networks) + pull / 2) / (gap @ gap + pull), 0, 1))
+def _blend(added: np.ndarray | None, base: np.ndarray, values: np.ndarray) -> tuple[float, np.ndarray]:
+    """The share of the added predictions, by least squares, and the blend."""
+    if added is None:
+        return 0.0, base
+    gap = added - base
+    pull = _PULL_ROWS * np.mean((values - base) ** 2) / 4 + 1e-12
+    share = float(np.clip((gap @ (values - base) + pull / 2) / (gap @ gap + pull), 0, 1))
+    return share, base + share * gap
 
 
 class ScreenModel:
@@ -62,17 +65,41 @@ class ScreenModel:
         names_a_level = np.concatenate([np.full(block.shape[1], index % 2 == 0) for index, block in enumerate(blocks)])
         return np.hstack(blocks), names_a_level
 
-    def _calibrate(self, name: str, process: np.ndarray | None, members: np.ndarray, values: np.ndarray) -> np.ndarray:
+    def _traits(self, levels: Sequence[Sequence[Level]], codes: Codes, known: Substructures) -> np.ndarray:
+        each = zip(self.factors, levels, codes, strict=True)
+        return np.hstack([factor.traits(own_levels, known)[own_codes] for factor, own_levels, own_codes in each])
+
+    def _keep(self, name: str, arrays: Arrays) -> None:
+        self.arrays |= {f"{name}/{key}": array for key, array in arrays.items()}
+
+    def _kept(self, name: str) -> Arrays:
+        return {key.partition("/")[2]: array for key, array in self.arrays.items() if key.startswith(f"{name}/")}
+
+    def _calibrate(
+        self,
+        name: str,
+        process: np.ndarray | None,
+        members: np.ndarray,
+        values: np.ndarray,
+        trees: np.ndarray | None = None,
+    ) -> np.ndarray:
         """From out-of-fold predictions. Those of few members err more than the whole ensemble will."""
-        share = _blend(process, members.mean(0), values)
-        predicted = (1 - share) * members.mean(0) + share * (0 if process is None else process)
+        share, predicted = _blend(process, members.mean(0), values)
+        forest_share, predicted = _blend(trees, predicted, values)
         own_noise = (1 - share) ** 2 * members.var(0, ddof=1).mean() / len(members) if len(members) > 1 else 0
         shrink = np.sqrt(np.clip(1 - own_noise / max(np.mean((predicted - values) ** 2), 1e-30), 0.5, 1))
-        self.facts[name] = {"process_share": share, "intervals": fit_intervals(predicted, values, shrink)}
+        intervals = fit_intervals(predicted, values, shrink)
+        self.facts[name] = {"process_share": share, "forest_share": forest_share, "intervals": intervals}
         return predicted
 
     def _hold_out(
-        self, x: np.ndarray, named: np.ndarray, codes: Codes, y: np.ndarray, posterior: Posterior | None
+        self,
+        x: np.ndarray,
+        named: np.ndarray,
+        codes: Codes,
+        y: np.ndarray,
+        posterior: Posterior | None,
+        known: Substructures,
     ) -> dict[str, Any]:
         """Cross-validate on levels that a fold has never seen, for the components with the most levels."""
         options = [index for index, own in enumerate(self.factors) if own.kind != "number" and len(own.levels) >= 3]
@@ -80,13 +107,16 @@ class ScreenModel:
         folds = [folds_of(codes[index], _HELD_OUT_FOLDS) for index in chosen]
         hidden = [own == fold for own in folds for fold in np.unique(own)]
         if not hidden:
-            self.facts["unseen"] = self.facts["seen"]
             return {}
         each = predict_members(fit_members(x, y, ~np.array(hidden), named, epochs=50), x)
         rows = np.concatenate([np.flatnonzero(own) for own in hidden])
         networks = np.concatenate([own[mask] for own, mask in zip(each, hidden, strict=True)])
         process = np.concatenate([posterior.left_out(np.flatnonzero(own)) for own in hidden]) if posterior else None
-        predicted = self._unscaled(self._calibrate("unseen", process, networks[None], y[rows]))
+        traits = self._traits([own.levels for own in self.factors], codes, known)
+        trees = [predict_forest(fit_forest(traits[~own], y[~own], _TREES_PER_FOLD), traits[own]) for own in hidden]
+        predicted = self._unscaled(self._calibrate("unseen", process, networks[None], y[rows], np.concatenate(trees)))
+        if self.facts["unseen"]["forest_share"]:
+            self._keep("forest", fit_forest(traits, y, _TREES))
         pairs = zip(np.split(predicted, len(chosen)), np.split(self._unscaled(y[rows]), len(chosen)), strict=True)
         return {self.factors[index].name: errors_of(*pair) for index, pair in zip(chosen, pairs, strict=True)}
 
@@ -120,12 +150,14 @@ class ScreenModel:
                 process[folds == fold] = posterior.left_out(np.flatnonzero(folds == fold))
             model.arrays |= {"kernel": parameters, "process_weights": posterior.weights, "codes": np.array(codes)}
         weights = fit_members(x, y, np.tile(folds != np.arange(_FOLDS)[:, None], (_MEMBERS_PER_FOLD, 1)), named)
-        model.arrays |= {f"network/{name}": array for name, array in weights.items()}
+        model._keep("network", weights)
         members = predict_members(weights, x).reshape(_MEMBERS_PER_FOLD, _FOLDS, -1)[:, folds, np.arange(len(y))]
         predicted = model._unscaled(model._calibrate("seen", process, members, y))
         facts["cross_validation"] = {"random": errors_of(predicted.clip(*experiments.bounds), values)}
         facts["unseen"] = facts["seen"]
-        facts["cross_validation"]["held_out"] = model._hold_out(x, named, codes, y, posterior) if holds_out else {}
+        facts["cross_validation"]["held_out"] = (
+            model._hold_out(x, named, codes, y, posterior, known) if holds_out else {}
+        )
         return model
 
     def _coded(
@@ -150,10 +182,7 @@ class ScreenModel:
 
     def _predict(self, rows: Sequence[Sequence[Level]], known: Substructures) -> Estimates:
         (levels, codes, likeness), arrays = self._coded(rows, known), self.arrays
-        weights = {
-            name.removeprefix("network/"): array for name, array in arrays.items() if name.startswith("network/")
-        }
-        process = networks = predict_members(weights, self._features(likeness, codes)[0]).mean(0)
+        process = networks = predict_members(self._kept("network"), self._features(likeness, codes)[0]).mean(0)
         if "kernel" in arrays:
             covariance = gaussian_process.kernel(arrays["kernel"], likeness, codes, list(arrays["codes"]))
             process = covariance.double().numpy() @ arrays["process_weights"]
@@ -171,6 +200,9 @@ class ScreenModel:
         for name, own in (("seen", ~is_unseen), ("unseen", is_unseen)):
             share = self.facts[name]["process_share"]
             mean[own] = share * process[own] + (1 - share) * networks[own]
+            if (share := self.facts[name]["forest_share"]) and own.any():
+                trees = predict_forest(self._kept("forest"), self._traits(levels, [each[own] for each in codes], known))
+                mean[own] += share * (trees - mean[own])
             half_width[own] = np.interp(mean[own], *self.facts[name]["intervals"])
         return estimates(self._unscaled(mean), half_width * self.facts["scale"], self.facts["bounds"], unseen)
 

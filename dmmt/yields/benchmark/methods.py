@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.ensemble import RandomForestRegressor
 
-from dmmt.files.errors import import_extra
 from dmmt.yields.benchmark.datasets import Split, as_reactions
 from dmmt.yields.estimates import Estimates
 from dmmt.yields.factors import Layout, coded
@@ -25,10 +25,7 @@ def _forest(split: Split, by_fingerprints: bool) -> Estimates:
     ):
         own = train.known.of(list(map(str, levels))) if by_fingerprints else sparse.eye_array(len(levels), format="csr")
         blocks.append(own[:, np.unique(own.indices)].toarray()[codes])
-    x, forest = (
-        np.hstack(blocks),
-        import_extra("sklearn.ensemble", "bench").RandomForestRegressor(100, n_jobs=-1, random_state=0),
-    )
+    x, forest = np.hstack(blocks), RandomForestRegressor(100, n_jobs=-1, random_state=0)
     mean = forest.fit(x[:count], train.values).predict(x[count:])
     return Estimates(mean, mean * np.nan, mean * np.nan, [])
 
