@@ -1,4 +1,5 @@
 import json
+from itertools import product
 
 import numpy as np
 import pytest
@@ -23,7 +24,11 @@ SMALL = {
     "learning_rate": 0.004,
     "precision": "fp32",
 }
-ROWS = [[text, 20 + 60 * ("Br" in text), "halide" if "Br" in text else "other"] for text in REACTIONS]
+ROWS = [  # short, so that a tiny encoder soon finds the one token that matters
+    [f"{first}{second}C{halogen}.{added}>>{first}{second}C{added}", *outcome]
+    for first, second, added in product("CFNOS", ["", "C", "CC", "C=C", "C(C)"], "NOS")
+    for halogen, *outcome in (("Br", 80, "bromide"), ("Cl", 20, "chloride"))
+]
 
 
 @pytest.mark.parametrize("name", ["pretrained", "ft"])
@@ -89,7 +94,7 @@ def test_pretrain_then_classes_then_yields(cli, tmp_path):
     ]
     result = cli("yields", "fit", table, *words)
     assert result["cross_validation"]["random"]["r2"] > 0.8 and list(result["columns"]) == ["rxn"]
-    new = write(tmp_path / "n.csv", [[REACTIONS[0]], ["C" * 600 + ">>C"], ["C1C>>C"]], ["rxn"])
+    new = write(tmp_path / "n.csv", [[ROWS[0][0]], ["C" * 600 + ">>C"], ["C1C>>C"]], ["rxn"])
     cli("yields", "predict", new, "--model", tmp_path / "m", "--out", tmp_path / "p.csv")
     good, long, bad = read_csv(tmp_path / "p.csv")
     assert (

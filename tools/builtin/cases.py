@@ -1,7 +1,7 @@
 """Reactions with measured spectra of molecules that no part of the built-in model was fitted to."""
 
 import random
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -97,6 +97,18 @@ def ir_ms_cases(data: Path, ir_files: Path, shards: Path, split: str) -> list[Ca
                 group = "IR + MS, starting materials" if sample.is_null else "IR + MS, products"
                 cases.append(Case(group, Query(replace(sample, spectra=spectra))))
     return cases
+
+
+def lone_spectrum_cases(cases: list[Case], count: int) -> list[Case]:
+    """IR, EI and electrospray each without the others, which is all that many chemists have."""
+    chance, groups = random.Random(0), defaultdict[str, list[Query]](list)
+    for query in (case.query for case in cases):
+        for kind in sorted(query.sample.spectra.keys() - {"nmr"}):
+            sample = replace(query.sample, spectra={kind: query.sample.spectra[kind]})
+            groups[f"{kind.upper()} alone"].append(Query(sample))
+        if query.soft_ms:
+            groups["electrospray alone"].append(replace(query, sample=replace(query.sample, spectra={})))
+    return [Case(name, query) for name, own in groups.items() for query in chance.sample(own, min(count, len(own)))]
 
 
 def mixed_lists(first: Spectrum, second: Spectrum, second_share: float, chance: random.Random) -> Spectrum:

@@ -108,6 +108,7 @@ def fit_calibration(data: Path, ir_files: Path, shards: Path) -> None:
     typed = [case for case in cases.typed_cases(data, wanted, with_masses=True) if not case.query.error]
     _save(fitted := calibrate.fit_splittings(_identifier(), [case.query for case in typed]))
     pure = typed + cases.unreacted_cases(typed, 60) + cases.ir_ms_cases(data, ir_files, shards, "valid")
+    pure += cases.lone_spectrum_cases(pure, 70)
     entries = _on_all_cores(calibrate.entries_of, [case.query for case in pure])
     figures = calibrate.cross_validated(fitted, pure, entries)
     _save(fitted := calibrate.fit_weights(fitted, entries))
