@@ -15,6 +15,7 @@ Point = tuple[bool, str]  # whether it speaks for the candidate
 TITLES = {"nmr": "1H NMR", "ir": "IR", "ms": "EI-MS", "soft_ms": "MS"}
 KNOWN_HEAVY_ATOMS = 50
 _FAR_OFF = 3  # likely errors
+_CLEARLY_WORSE = 5.0  # in log odds: under 4% of right answers fit a spectrum so much worse than another molecule does
 
 
 def _from_protons(own: Hypothesis, measured: Measurements) -> Iterator[Point]:
@@ -82,9 +83,10 @@ def contradiction(verdict: Verdict) -> str:
     sources = [name for name in TITLES if ranked and name in ranked[0].scores and name not in verdict.measured.partial]
     best = {name: max(ranked, key=lambda own: own.scores[name] + 0.3 * own.scores["prior"]) for name in sources}
     telling = [name for name in sources if best[name].scores[name] >= limits[name]["good"]]
+    least = {name: max(limits[name]["poor"], best[name].scores[name] - _CLEARLY_WORSE) for name in telling}
     for index, first in enumerate(telling):
         for second in telling[index + 1 :]:
-            if all(min(own.scores[name] - limits[name]["poor"] for name in (first, second)) < 0 for own in ranked):
+            if all(any(own.scores[name] < least[name] for name in (first, second)) for own in ranked):
                 fits = f"the {TITLES[first]} fits {best[first].smiles}, the {TITLES[second]} {best[second].smiles}"
                 return f"The spectra contradict each other: {fits}, and nothing fits both. Are they of one sample?"
     return ""

@@ -22,7 +22,7 @@ from dmmt.simulate.simulators import ORIGIN_PREFIX, Simulators
 from dmmt.simulate.structure import structure_of
 
 _SEARCH = {"beam": 24, "margin": 12.0}
-_KNOWN_PRODUCTS = 3
+_KNOWN_PRODUCTS, _LISTED_MERIT = 3, 4.0
 _WORTH_A_TRY = -2.0  # log odds of a mixture, were its other component found
 
 
@@ -77,15 +77,12 @@ class Identifier(Predictor):
             return None
         knowns = [own for rank, own in enumerate(verdict.ranked) if own.smiles in query.roles or rank < _KNOWN_PRODUCTS]
         knowns = [own for own in knowns if own.protons and own.protons.count.sum() >= 3]
-        options = []
-        for separation in separations(knowns, protons, self.calibration):
-            unlisted = separation.known.smiles not in query.roles
-            features = {"bias": 1.0, "known": min(separation.score, 15), "rest_misfit": separation.rest_misfit / 4}
-            features |= {"single": _total(verdict.log_odds), "fractional": min(protons.readings[0].misfit, 1)}
-            options.append((features | {"unlisted": unlisted, "counted": protons.counted}, separation))
-        if not options:
+        if not (options := separations(knowns, protons, self.calibration)):
             return None
-        features, separation = max(options, key=lambda own: self.calibration.score("mixture", own[0]))
+        separation = max(options, key=lambda own: own.merit + _LISTED_MERIT * (own.known.smiles in query.roles))
+        features = {"bias": 1.0, "known": min(separation.score, 15), "rest_misfit": separation.rest_misfit / 4}
+        features |= {"single": _total(verdict.log_odds), "fractional": min(protons.readings[0].misfit, 1)}
+        features |= {"unlisted": separation.known.smiles not in query.roles, "counted": protons.counted}
         if self.calibration.score("mixture", features | {"rest": 8}) < _WORTH_A_TRY:
             return None
         alone = Query(replace(query.sample, spectra={"nmr": separation.rest}), candidates=query.candidates)

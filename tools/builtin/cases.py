@@ -111,11 +111,11 @@ def lone_spectrum_cases(cases: list[Case], count: int) -> list[Case]:
     return [Case(name, query) for name, own in groups.items() for query in chance.sample(own, min(count, len(own)))]
 
 
-def mixed_lists(first: Spectrum, second: Spectrum, second_share: float, chance: random.Random) -> Spectrum:
+def integrated(parts: list[tuple[Spectrum, float]], chance: random.Random) -> Spectrum:
     """As one would integrate them: overlaps merged, 2% error, and one proton of the major part set to 1."""
     rows = []
-    for spectrum, share in ((first, 1 - second_share), (second, second_share)):
-        amount = share / max(second_share, 1 - second_share)
+    for spectrum, share in parts:
+        amount = share / max(own for _, own in parts)
         columns = spectrum.x, spectrum.half_width_ppm, spectrum.y, spectrum.multiplets, spectrum.coupling_hz
         rows += [[x - reach, x + reach, y * amount, shape, j] for x, reach, y, shape, j in zip(*columns, strict=True)]  # type: ignore[arg-type]
     merged: list[list[float]] = []
@@ -126,7 +126,9 @@ def mixed_lists(first: Spectrum, second: Spectrum, second_share: float, chance: 
             merged.append(row)
     low, high, y, shapes, hertz = np.array(merged).T
     y = (y * [chance.gauss(1, 0.02) for _ in y]).round(2)
-    return nmr.signals((low + high) / 2, y, shapes.astype(np.uint8), hertz, MEASURED, (high - low) / 2, first.solvent)
+    return nmr.signals(
+        (low + high) / 2, y, shapes.astype(np.uint8), hertz, MEASURED, (high - low) / 2, parts[0][0].solvent
+    )
 
 
 def mixture_cases(data: Path, typed: list[Case], wanted: Callable[[int], bool], count: int) -> list[Case]:
@@ -148,9 +150,16 @@ def mixture_cases(data: Path, typed: list[Case], wanted: Callable[[int], bool], 
         alike = [smiles for smiles in unseen if lists[smiles].solvent == own.solvent and smiles != sample.target]
         second, share = chance.choice(related or alike or unseen), chance.uniform(0.25, 0.75)
         cells = {"reactants": f"{sample.reactants}.{second}", "reagents": sample.reagents, "target": sample.target}
-        query = query_from(cells | {"id": sample.id}).with_spectrum(mixed_lists(own, lists[second], share, chance))
+        both = integrated([(own, 1 - share), (lists[second], share)], chance)
+        query = query_from(cells | {"id": sample.id}).with_spectrum(both)
         cases.append(Case("mixtures with a reactant" if related else "mixtures with a stranger", query, second, share))
     return cases
+
+
+def as_integrated(case: Case) -> Case:
+    """A pure sample with a mixture's errors, which must not be what gives a mixture away."""
+    noisy = integrated([(case.query.sample.spectra["nmr"], 1)], random.Random(case.query.sample.id))
+    return Case("pure, integrated like the mixtures", case.query.with_spectrum(noisy))
 
 
 def with_target_given(case: Case) -> Case:

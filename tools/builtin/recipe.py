@@ -61,7 +61,7 @@ def export(run: Path, folder: Path) -> None:
 def network(
     data: Path,
     work: Path,
-    minutes: float = 65,
+    minutes: float = 60,
     batch: int = 48,
     whole: bool = False,
     out: Path = BUILT_IN_FOLDER,
@@ -114,9 +114,8 @@ def fit_calibration(data: Path, ir_files: Path, shards: Path) -> None:
     _save(fitted := calibrate.fit_weights(fitted, entries))
     mixed = cases.mixture_cases(data, typed, wanted, 50)
     mixed = [cases.with_target_given(case) if number % 2 else case for number, case in enumerate(mixed)]
-    _save(
-        calibrate.fit_mixtures(fitted, list(filter(None, _on_all_cores(calibrate.mixture_example, mixed + typed[::7]))))
-    )
+    unmixed = typed[::16] + list(map(cases.as_integrated, typed[1::10]))
+    _save(calibrate.fit_mixtures(fitted, list(filter(None, _on_all_cores(calibrate.mixture_example, mixed + unmixed)))))
     report(figures)
 
 
@@ -127,6 +126,7 @@ def measure(data: Path, ir_files: Path, shards: Path) -> None:
     typed = cases.typed_cases(data, wanted)
     both = typed + cases.mixture_cases(data, typed, wanted, 40)
     chosen = both + list(map(cases.with_target_given, both)) + cases.ir_ms_cases(data, ir_files, shards, "test")
+    chosen += [cases.as_integrated(case) for case in typed if not case.query.error][::2]
     report(accuracy.summarised(chosen, _on_all_cores(accuracy.outcome_of, chosen)))
 
 
