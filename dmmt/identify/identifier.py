@@ -88,7 +88,10 @@ class Identifier(Predictor):
         alone = Query(replace(query.sample, spectra={"nmr": separation.rest}), candidates=query.candidates)
         rest = judge(self, alone, Measurements(alone, self.simulators, self.calibration))
         rest.ranked = [own for own in rest.ranked if own.smiles != separation.known.smiles]
-        return Mixture(separation, rest, features | {"rest": _total(rest.log_odds)}) if rest.ranked else None
+        if not rest.ranked:
+            return None
+        features["unlisted"] *= rest.ranked[0].smiles not in query.roles  # either component may be the listed one
+        return Mixture(separation, rest, features | {"rest": _total(rest.log_odds)})
 
     def _chances(
         self, verdict: Verdict, mixture: Mixture | None
