@@ -90,7 +90,8 @@ class Identifier(Predictor):
         rest.ranked = [own for own in rest.ranked if own.smiles != separation.known.smiles]
         if not rest.ranked:
             return None
-        features["unlisted"] *= rest.ranked[0].smiles not in query.roles  # either component may be the listed one
+        is_listed = [own.smiles in query.roles for own in rest.ranked]
+        features["unlisted"] *= 1 - probabilities(rest.log_odds)[0] @ is_listed  # either may be the listed component
         return Mixture(separation, rest, features | {"rest": _total(rest.log_odds)})
 
     def _chances(

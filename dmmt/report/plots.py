@@ -45,7 +45,8 @@ def plot_learning_curves(curves: Mapping[str, Sequence[tuple[float, float, float
         axes.errorbar(samples, means, spreads, marker="o", capsize=3, label=literal(label))
     axes.set(xscale="log", xlabel="training samples", ylabel="top-1 accuracy on the test split", ylim=(0, 1))
     axes.grid(alpha=0.3)
-    axes.legend()
+    if curves:
+        axes.legend()
     save_figure(figure, path)
 
 

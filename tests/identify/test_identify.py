@@ -75,7 +75,7 @@ def test_a_metal_complex_is_outside_what_is_known(ask):
 
 
 def test_a_trace_of_a_mixture_names_both_with_their_ratio(ask, tmp_path):
-    alcohol = [(7.35, 5, 0), (4.68, 2, 0)]
+    alcohol = [(7.35, 5, 0), (4.68, 2, 0), (1.8, 1, 0)]
     acetate = [(7.35, 5, 0), (5.11, 2, 0), (2.10, 3, 0)]
     signals = [(shift, 0.35 * count, 0) for shift, count, _ in alcohol] + [
         (shift, 0.65 * count, 0) for shift, count, _ in acetate
