@@ -6,6 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from dmmt.nn.adam import Adam
+
 MAX_ROWS = 6000
 _TUNING_ROWS, _TUNING_STEPS = 600, 45
 _PRODUCTS = 2  # one starts smooth, the other rough
@@ -47,15 +49,13 @@ def tuned(likeness: Likeness, codes: Codes, values: np.ndarray) -> np.ndarray:
     start[:, 0, :2] = torch.tensor([[0.0, -2.5], [-1.5, 0.0]])
     start[:, 1:, 0] = torch.tensor([[1.5], [0.0]]) + max(np.log(len(codes) / 4), 0)
     parameters, y = start.clone().requires_grad_(), torch.from_numpy(values[chosen]).float()[:, None]
-    optimiser = torch.optim.Adam([parameters], 0.25, betas=(0.8, 0.95))
+    optimiser = Adam([parameters], (0.8, 0.95))
     for _ in range(_TUNING_STEPS):
         covariance = _kernel(parameters, ways, own_codes, own_codes) + _noise(parameters) * torch.eye(len(y))
         with torch.no_grad():
             inverse = torch.cholesky_inverse(torch.linalg.cholesky(covariance.double())).float()
             slope = (inverse - (inverse @ y) @ (inverse @ y).T) / 2
-        optimiser.zero_grad()
-        ((covariance * slope).sum() + ((parameters - start) / _PRIOR_SPREAD).square().sum() / 2).backward()
-        optimiser.step()
+        optimiser.descend((covariance * slope).sum() + ((parameters - start) / _PRIOR_SPREAD).square().sum() / 2, 0.25)
     return parameters.detach().numpy()
 
 

@@ -7,6 +7,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from dmmt.nn.adam import Adam
+
 _WIDTHS = (160, 80)
 _RATE, _DECAY, _DROPOUT = 0.012, 0.2, 0.05
 _EPOCHS, _STEPS = 110, (300, 3000)
@@ -46,23 +48,20 @@ def fit_members(
         weights[f"b{layer}"] = torch.zeros(members, 1, after)
     weights["w0"][:, torch.from_numpy(starts_at_zero)] = 0
     learned = [tensor.requires_grad_() for name, tensor in weights.items() if name != "range"]
-    optimiser = torch.optim.AdamW(learned, _RATE, betas=(0.9, 0.99), weight_decay=_DECAY, fused=True)
+    optimiser = Adam(learned, (0.9, 0.99), _DECAY)
     batch = min(max(len(y) // 20, 64), 512, len(y))
     steps, order = int(np.clip(epochs * len(y) / batch, *_STEPS)), torch.zeros(0, dtype=torch.int64)
     for step in range(steps):
         if len(order) < batch:
             order = torch.randperm(len(y), generator=generator)
         rows, order = order[:batch], order[batch:]
-        optimiser.param_groups[0]["lr"] = _RATE * min((step + 1) / 30, 1 - step / steps)
         errors = functional.huber_loss(
             _forward(weights, inputs[rows], generator),
             targets[rows].expand(members, -1),
             reduction="none",
             delta=99.0 if squared else 0.25,
         )
-        optimiser.zero_grad()
-        (errors * mask[:, rows]).mean(1).sum().backward()
-        optimiser.step()
+        optimiser.descend((errors * mask[:, rows]).mean(1).sum(), _RATE * min((step + 1) / 30, 1 - step / steps))
     return {name: tensor.detach().numpy() for name, tensor in weights.items()}
 
 
