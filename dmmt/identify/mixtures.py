@@ -110,9 +110,9 @@ def _separated(
 
 
 def separations(knowns: Iterable[Hypothesis], measured: MeasuredProtons, calibration: Calibration) -> list[Separation]:
-    """Each molecule's best, the likeliest first."""
+    """Each molecule's best."""
     best = []
     for known in knowns:
         tried = (_separated(known, amounts, measured, calibration) for amounts in _amount_pairs(known, measured))
         best += sorted(filter(None, tried), key=lambda separation: -separation.merit)[:1]
-    return sorted(best, key=lambda separation: -separation.merit)
+    return best
