@@ -34,6 +34,6 @@ lint: install
 gpu-check: install
 	$(BIN)/python -m tools.gpu_check --out gpu_check.json
 
-# On a GPU machine, after gpu-check: `make builtin DATA=...` trains a better built-in network in about ten minutes.
+# On a GPU machine, after gpu-check: `make builtin DATA=...` shards the corpus and trains a built-in network on it.
 builtin: install
 	$(BIN)/python -m tools.builtin.recipe network $(DATA) runs/builtin --whole --minutes 4 --batch 512
