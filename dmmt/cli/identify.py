@@ -1,19 +1,33 @@
+from collections.abc import Callable
+from inspect import Parameter, signature
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
 from dmmt.cli.common import Json, Models, SimulatorFolder, show
+from dmmt.spectra.table import TABLE, Technique
 
 
+def _flag_of(technique: Technique) -> Parameter:
+    option = Annotated[str, Option(metavar="FILE_OR_TEXT", help=technique.flag_help)]
+    return Parameter(technique.kind, Parameter.POSITIONAL_OR_KEYWORD, default="", annotation=option)
+
+
+def _with_spectrum_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """Typer reads options from a signature. In place of `**spectra`, it is shown a flag for each technique."""
+    reactants, reagents, *others, _ = signature(command).parameters.values()
+    flags = [_flag_of(technique) for technique in TABLE if technique.flag_help]
+    shown = signature(command).replace(parameters=[reactants, reagents, *flags, *others])
+    command.__signature__ = shown  # type: ignore[attr-defined]
+    return command
+
+
+@_with_spectrum_flags
 def identify(
     reactants: Annotated[str, Option(metavar="MOLECULES", help="SMILES, names, or MOL, SDF or CDXML files.")] = "",
     reagents: Annotated[str, Option(metavar="MOLECULES", help="With the solvents: 'HATU, DIPEA, DMF'.")] = "",
     text: Annotated[str, Option(metavar="FILE_OR_TEXT", help="An experimental paragraph, with its spectra.")] = "",
-    ir: Annotated[str, Option(metavar="FILE_OR_TEXT", help="An IR spectrum.")] = "",
-    nmr: Annotated[str, Option(metavar="FILE_OR_TEXT", help="A 1H spectrum, FID, Bruker folder or typed list.")] = "",
-    c13: Annotated[str, Option(metavar="FILE_OR_TEXT", help="A 13C spectrum, in the same forms.")] = "",
-    ms: Annotated[str, Option(metavar="FILE_OR_TEXT", help="A mass spectrum, a run, or '346 [M+H]+'.")] = "",
     rt: Annotated[float | None, Option(metavar="MINUTES", help="The run's peak.  [default: each peak]")] = None,
     solvent: Annotated[str, Option(help="Of the NMR.  [default: what the file says, or shows]")] = "",
     candidate: Annotated[list[str] | None, Option(metavar="MOLECULE", help="What you expect; repeatable.")] = None,
@@ -24,6 +38,7 @@ def identify(
     simulators: SimulatorFolder = None,
     calibration: Annotated[Path | None, Option(help="Your own, from calibrate.  [default: the model's]")] = None,
     as_json: Json = False,
+    **spectra: Any,
 ) -> None:
     """Say what a reaction made, from its reactants and whichever spectra there are."""
     from dmmt.identify import request
@@ -32,10 +47,6 @@ def identify(
         reactants,
         reagents,
         text=text,
-        ir=ir,
-        nmr=nmr,
-        c13=c13,
-        ms=ms,
         rt=rt,
         solvent=solvent,
         candidates=candidate or (),
@@ -45,11 +56,12 @@ def identify(
         models=model or (),
         simulators=simulators,
         calibration=calibration,
+        **spectra,
     )
     if report:
         from dmmt.report.identification import write_identification
         from dmmt.spectra.readers import file_named
 
-        paths = (file_named(source, Path())[0] for source in (text, nmr, c13, ir, ms))
+        paths = (file_named(source, Path())[0] for source in (text, *spectra.values()))
         write_identification(answer, report, files=[path.absolute().name for path in paths if path])
     show(answer.to_dict(), as_json, str(answer))

@@ -1,4 +1,4 @@
-"""The table of simulators, and loading, saving and running them."""
+"""Loading, saving and running the simulators."""
 
 from collections.abc import Collection, Sequence
 from pathlib import Path
@@ -13,23 +13,13 @@ from dmmt.files.errors import UserError
 from dmmt.files.saved import read_description, sha256, write_description
 from dmmt.files.settings import require
 from dmmt.simulate.amines import dissolved
-from dmmt.simulate.c13 import CarbonSimulator
-from dmmt.simulate.ir import InfraredSimulator
-from dmmt.simulate.ms import MassSimulator
 from dmmt.simulate.network import Conditions, FittedSimulator, Graphs, Simulator
-from dmmt.simulate.nmr import ProtonSimulator
-from dmmt.simulate.soft_ms import SoftMassSimulator
 from dmmt.simulate.structure import structure_of
 from dmmt.spectra.solvents import solvent_named
 from dmmt.spectra.spectrum import Spectrum
+from dmmt.spectra.table import classes_in
 
-SIMULATORS: dict[str, type[Simulator]] = {
-    "ir": InfraredSimulator,
-    "nmr": ProtonSimulator,
-    "c13": CarbonSimulator,
-    "ms": MassSimulator,
-    "soft_ms": SoftMassSimulator,
-}
+SIMULATORS: dict[str, type[Simulator]] = classes_in("dmmt.simulate", "simulator")
 BUILT_IN = Path(__file__).with_name("weights")
 ORIGIN_PREFIX = "dmmt:"
 _FORMAT = ("spectrum simulator", 3)

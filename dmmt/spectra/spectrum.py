@@ -34,7 +34,7 @@ class Storage(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Spectrum:
-    """Each technique is a subclass, with a row in `techniques.TECHNIQUES`."""
+    """Each technique is a subclass, with a row in `table.TABLE`."""
 
     x: np.ndarray  # ascending, in `unit`
     y: np.ndarray

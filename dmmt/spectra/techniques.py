@@ -1,24 +1,12 @@
-"""The table of techniques, and the choice of the one that a text or a file is of."""
+"""Each technique's type of spectrum, and the choice of the one that a text or a file is of."""
 
 from dmmt.files.errors import UserError
-from dmmt.spectra.c13 import CarbonSpectrum
-from dmmt.spectra.ir import InfraredSpectrum
-from dmmt.spectra.ms import EiSpectrum
-from dmmt.spectra.nmr import ProtonSpectrum
 from dmmt.spectra.recording import Recording
-from dmmt.spectra.soft_ms import SoftMassSpectrum
 from dmmt.spectra.spectrum import Spectrum
+from dmmt.spectra.table import classes_in
 
-# In the order in which networks take them: only append.
-_ROWS = (
-    EiSpectrum,
-    InfraredSpectrum,
-    ProtonSpectrum,
-    CarbonSpectrum,
-    SoftMassSpectrum,
-)
-TECHNIQUES: dict[str, type[Spectrum]] = {technique.kind: technique for technique in _ROWS}
-COLUMNS = tuple(dict.fromkeys(technique.column for technique in _ROWS))
+TECHNIQUES: dict[str, type[Spectrum]] = classes_in("dmmt.spectra", "spectrum")
+COLUMNS = tuple(dict.fromkeys(technique.column for technique in TECHNIQUES.values()))
 """The flags and columns by which users give spectra."""
 
 

@@ -1,4 +1,4 @@
-"""A further technique needs three new files and a row in each one's table, and nothing else."""
+"""A further technique needs three new files and one row of a table, and nothing else."""
 
 import json
 import os
@@ -10,23 +10,16 @@ from pathlib import Path
 from tests.helpers import ROOT, TINY
 
 HERE = Path(__file__).parent
-# The file to add and where; its table, and the row after which its own goes.
-ADDITIONS = [
-    ("spectrum", "spectra", "techniques.py", "    SoftMassSpectrum,\n", "FluorineSpectrum"),
-    ("simulator", "simulate", "simulators.py", '    "soft_ms": SoftMassSimulator,\n', '"f19": FluorineSimulator'),
-    ("evidence", "identify/evidence", "__init__.py", '    "ir": InfraredEvidence,\n', '"f19": FluorineEvidence'),
-]
+NEW_FILES = {"spectrum": "spectra", "simulator": "simulate", "evidence": "identify/evidence"}
+ROW = 'Technique("f19", "FluorineSpectrum", "FluorineSimulator", "FluorineEvidence", "A 19F list.")'
 ANILINES = [f"{chain}Nc1ccc({group})cc1" for group in ("F", "C(F)(F)F", "Cl") for chain in ("", "C", "CC", "CCC")]
 
 
 def add_fluorine(package):
-    for name, folder, table, last_row, row in ADDITIONS:
+    for name, folder in NEW_FILES.items():
         shutil.copy(HERE / f"{name}.py.txt", package / folder / "f19.py")
-        text = (package / folder / table).read_text()
-        assert text.count(last_row) == 1
-        imported = f"from dmmt.{folder.replace('/', '.')}.f19 import {row.split()[-1]}\n"
-        text = text.replace(last_row, f"{last_row}    {row},\n").replace("from dmmt.", f"{imported}from dmmt.", 1)
-        (package / folder / table).write_text(text)
+    table = package / "spectra/table.py"
+    table.write_text(table.read_text().replace("),\n)\n", f"),\n    {ROW},\n)\n"))
 
 
 def test_a_toy_fluorine_nmr_is_sharded_learned_and_weighed(tmp_path):
@@ -50,3 +43,4 @@ def test_a_toy_fluorine_nmr_is_sharded_learned_and_weighed(tmp_path):
     assert len(found["identified"]) == 2
     for made, best in found["identified"].items():
         assert best == [made, ["19F NMR: 0 shifts are unexplained"], "19F NMR"]
+    assert found["by its flag"] == "CC(=O)Nc1ccc(C(F)(F)F)cc1"

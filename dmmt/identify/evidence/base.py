@@ -99,6 +99,8 @@ class Evidence(ABC, Generic[FitType]):
     scale: ClassVar[ShiftScale | None] = None
     """For NMR, whose `profile` leads recombination."""
     tells_isomers: ClassVar[bool] = True
+    precedence: ClassVar[int] = 9
+    """An answer gives the evidence in this order. Where two suggest a mass, the first is believed."""
 
     def __init__(self, spectrum: Any, simulators: Simulators) -> None:
         self.spectrum, self.simulators = spectrum, simulators

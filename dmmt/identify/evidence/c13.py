@@ -43,6 +43,7 @@ class CarbonFit(Fit):
 
 
 class CarbonEvidence(Evidence[CarbonFit]):
+    precedence = 4
     prior: ClassVar[Features] = {
         "given": 2.5,
         "size": 1.0,  # more lines, all explained, say more

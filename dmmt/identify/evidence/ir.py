@@ -44,6 +44,7 @@ class InfraredFit(Fit):
 
 
 class InfraredEvidence(Evidence[InfraredFit]):
+    precedence = 5
     prior: ClassVar[Features] = {"given": -3.0, "unlikeness": -2.0, "weak_band_unlikeness": -2.0, "groups": -1.5}
 
     def __init__(self, spectrum: ir.InfraredSpectrum, simulators: Simulators) -> None:

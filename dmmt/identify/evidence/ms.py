@@ -34,6 +34,7 @@ class EiFit(Fit):
 
 
 class EiEvidence(Evidence[EiFit]):
+    precedence = 2
     prior: ClassVar[Features] = {
         "given": -3.0,
         "unlikeness": -2.5,

@@ -45,6 +45,7 @@ class ProtonFit(Fit):
 
 
 class ProtonEvidence(Evidence[ProtonFit]):
+    precedence = 3
     prior: ClassVar[Features] = {
         "given": 2.5,
         "size": 1.2,  # more signals, all explained, say more

@@ -69,6 +69,7 @@ def _leaving_groups(graph: Graph) -> Iterator[str]:
 
 
 class SoftMassEvidence(Evidence[SoftMassFit]):
+    precedence = 1
     prior: ClassVar[Features] = {"given": 2.5, "ion": 0.7, "accurate": 1.0}
     tells_isomers = False
 
