@@ -96,6 +96,7 @@ class Answer:
     given: dict[str, str]  # the user's molecules, each with its role
     conversion: float | None = None  # of a mixture: products, as a share of them and their starting material
     unexplained: float | None = None  # of a mixture of three or more: the share of the 1H integral that is left
+    nmr_yields: dict[str, float] = field(default_factory=dict)  # by SMILES, against an internal standard; 1 is 100%
     peaks: list["Answer"] = field(default_factory=list)  # of a GC or LC run with several; the first is this answer
 
     def __iter__(self) -> Iterator["Answer"]:
@@ -132,14 +133,27 @@ class Answer:
             for ranked in self.candidates
         ]
         shares = {component.smiles: component.share for component in self.mixture}
-        return Prediction(self.title, candidates, "", self.none_probability, shares, self.notes)
+        notes = [*self.yields_in_words, *self.notes]
+        return Prediction(self.title, candidates, "", self.none_probability, shares, notes)
 
     @property
     def remarks(self) -> list[str]:
-        """The mixture in words, and the notes."""
+        """The mixture and the yields in words, and the notes."""
         parts = " and ".join(f"{component.share:.0%} {component.smiles}" for component in self.mixture)
         conversion = "" if self.conversion is None else f", a conversion of {self.conversion:.0%}"
-        return [f"A mixture, by moles: {parts}{conversion}", *self.notes] if parts else self.notes
+        mixture = [f"A mixture, by moles: {parts}{conversion}"] if parts else []
+        return [*mixture, *self.yields_in_words, *self.notes]
+
+    @property
+    def yields_in_words(self) -> list[str]:
+        return [
+            f"{smiles}: {amount:.0%} is left" if smiles in self._precursors else f"{smiles}: {amount:.0%} NMR yield"
+            for smiles, amount in self.nmr_yields.items()
+        ]
+
+    @property
+    def _precursors(self) -> set[str]:
+        return {ranked.smiles for ranked in self.candidates if ranked.role in ("starting material", "reagent")}
 
     def _points(self, ranked: RankedStructure) -> list[str]:
         """All the evidence on the best candidate and on a mixture's parts; the first objection to the others."""

@@ -1,101 +1,135 @@
-"""A 1H spectrum as a non-negative sum of known molecules' spectra, with as few of them as the integrals need."""
+"""A 1H spectrum as a non-negative sum of given molecules' spectra."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import nnls
 
+from dmmt.identify.annealing import Groups, Integrals, anneal
+from dmmt.identify.evidence.nmr import ProtonFit
 from dmmt.identify.evidence.proton_matching import BROAD, Signals
+from dmmt.identify.proposal import Proposal
 from dmmt.simulate.nmr import Protons
 
-MOST_PARTS = 6
-_NEAR_PPM = 0.35
-# An integral's error, as a share of itself and of the whole spectrum. Crude samples integrate badly.
-_RELATIVE_ERROR, _BASELINE_ERROR = 0.06, 0.001
-# In nats.
-_UNEXPLAINED_COST, _UNEXPLAINED_SHARE_COST = 4.0, 20.0  # the most for one signal, and more for a large one
-_OVERFILLED_COST = 30.0
-_PART_COST = 3.0
-_SHIFT_SAY = 0.4  # beside the integrals
-_DOMINANT_SHARE = 0.6  # of some signal: a molecule that only hides under others is not named
+_NEAR_PPM, _NEAR_ERRORS = 0.45, 3.0  # a proton may lie this far from its simulated shift, or so many likely errors
+# An integral's error, as a share of itself and of the whole spectrum. A broad signal may be exchanging.
+_RELATIVE_ERROR, _BROAD_RELATIVE_ERROR, _BASELINE_ERROR = 0.025, 0.12, 0.002
+_MOST_BASELINE_ERROR = 0.15  # of a small signal: it stood clear of the noise, however large the others are
+_DOUBTFUL_SURPLUS_SAY, _DEFICIT_SAY = 0.2, 1.3
+_UNSEEN_COST, _EXCHANGED_COST = 8.0, 2.0  # in nats, for a group on carbon and for an OH or NH
+_NEWCOMER_SHARES = (0.05, 0.12, 0.2, 0.28, 0.36, 0.44, 0.52, 0.6, 0.68, 0.76, 0.84, 0.92)  # of the whole integral
+_FILLED_SHARES = (1.05, 1.0, 0.9, 0.75)
+_SIGNIFICANT_ERRORS = 2.5
 
 
-@dataclass(frozen=True)
-class Part:
-    index: int  # among the molecules offered
-    protons: np.ndarray  # [signals]
-    amount: float  # the integral of one of its protons
-    shift_cost: float
+def protons_of(proposal: Proposal) -> Protons:
+    fit = proposal.fits["nmr"]
+    assert isinstance(fit, ProtonFit)
+    return fit.protons
+
+
+class Ingredient(NamedTuple):
+    """A molecule that the sample may hold."""
+
+    proposal: Proposal
+    surprise: float  # in nats, before the spectrum is seen
+    shift_ppm: np.ndarray  # of each group of its protons
+    protons: np.ndarray
+    costs: np.ndarray  # see `annealing.Groups`
+
+
+@dataclass
+class Blend:
+    ingredients: list[Ingredient]
+    amounts: np.ndarray  # the integral of one proton of each
+    protons: np.ndarray  # [ingredients, signals]
+    cost: float  # in nats, with the ingredients' surprise
+
+    @property
+    def integrals(self) -> np.ndarray:
+        """[ingredients, signals]."""
+        return self.amounts[:, None] * self.protons
+
+    def holds(self, ingredient: Ingredient) -> bool:
+        return any(held is ingredient for held in self.ingredients)
+
+
+def cheapest(blends: Iterable[Blend]) -> Blend:
+    return min(blends, key=lambda blend: blend.cost)
 
 
 class Decomposer:
     def __init__(self, signals: Signals) -> None:
-        self.signals, self.integrals = signals, signals.integrals.astype(float)
-        self.errors = _RELATIVE_ERROR * self.integrals + _BASELINE_ERROR * self.integrals.sum()
-        self.most_costs = _UNEXPLAINED_COST + _UNEXPLAINED_SHARE_COST * self.integrals / self.integrals.sum()
-
-    def left_by(self, parts: Sequence[Part]) -> np.ndarray:
-        return self.integrals - sum(part.amount * part.protons for part in parts)
-
-    def _costs(self, left: np.ndarray) -> np.ndarray:
-        """[signals]. What is left over may be of an unknown molecule, so its cost levels off; a deficit is an error."""
-        return np.minimum((left / self.errors) ** 2 / 2, np.where(left > 0, self.most_costs, _OVERFILLED_COST))
-
-    def _cost(self, parts: Sequence[Part]) -> float:
-        return self._costs(self.left_by(parts)).sum() + sum(_PART_COST + part.shift_cost for part in parts)
-
-    def _placings(self, index: int, protons: Protons, left: np.ndarray) -> list[Part]:
-        """For each amount at which one of its sets would fill a signal: each set where it does most good."""
-        on_carbon = protons.multiplet != BROAD
-        counts, is_near = protons.count[on_carbon], self.signals.distances_ppm(protons)[on_carbon] < _NEAR_PPM
-        if not (len(counts) and is_near.any(1).all()):
-            return []
-        set_costs = np.where(
-            is_near, _SHIFT_SAY * counts[:, None] * self.signals.summed_costs(protons)[on_carbon], np.inf
+        self.signals, self.total = signals, float(signals.integrals.sum())
+        shares = signals.integrals.astype(float) / self.total
+        errors = np.where(signals.shapes == BROAD, _BROAD_RELATIVE_ERROR, _RELATIVE_ERROR) * shares
+        errors += np.minimum(_BASELINE_ERROR, _MOST_BASELINE_ERROR * shares)
+        self._integrals = Integrals(
+            np.append(shares, 0.0),
+            np.append(errors, 1.0),
+            np.append(np.where(signals.has_doubt, _DOUBTFUL_SURPLUS_SAY, 1.0), 0.0),
+            np.append(np.full(len(shares), _DEFICIT_SAY), 0.0),
         )
-        amounts = np.concatenate([(left / counts[:, None])[is_near], left / np.maximum(counts @ is_near, 1)])
-        placings = []
-        for amount in np.unique(amounts[amounts > 0]).tolist():
-            placed, shift_cost = np.zeros(len(left)), 0.0
-            for count, costs in zip(counts, set_costs, strict=True):
-                before = left - amount * placed
-                signal = int(np.argmin(costs + self._costs(before - amount * count) - self._costs(before)))
-                placed[signal] += count
-                shift_cost += max(costs[signal], 0)
-            placings.append(Part(index, placed, amount, shift_cost))
-        return placings
 
-    def _refitted(self, parts: list[Part]) -> list[Part]:
-        """With the amounts that best fit the signals that are nearly explained already."""
-        weights = (self._costs(self.left_by(parts)) < self.most_costs) / self.errors
-        amounts, _ = nnls(np.column_stack([part.protons * weights for part in parts]), self.integrals * weights)
-        refitted = [replace(part, amount=amount) for part, amount in zip(parts, amounts.tolist(), strict=True)]
-        return min(refitted, parts, key=self._cost) if amounts.all() else parts
+    def ingredient(self, proposal: Proposal, surprise: float = 0) -> Ingredient:
+        sets, signals = protons_of(proposal), self.signals
+        on_carbon = sets.multiplet != BROAD
+        is_near = signals.distances_ppm(sets) < np.maximum(_NEAR_PPM, _NEAR_ERRORS * sets.error_ppm)[:, None]
+        if signals.exchanges:
+            is_near[~on_carbon] = False
+        costs = np.where(is_near, sets.count[:, None] * signals.summed_costs(sets), np.inf)
+        unseen = np.where(on_carbon, _UNSEEN_COST, 0 if signals.exchanges else _EXCHANGED_COST)
+        costs = np.column_stack([costs, unseen])
+        # The two protons of a CH2 may lie apart, so each is a group.
+        halves = np.where(sets.on_methylene & (sets.count % 2 == 0), 2, 1)
+        rows = np.repeat(np.arange(len(halves)), halves)
+        protons, costs = sets.count / halves, costs / halves[:, None]
+        return Ingredient(proposal, surprise, sets.shift_ppm[rows], protons[rows], costs[rows])
 
-    def _with_one_more(self, parts: list[Part], molecules: Sequence[Protons], *barred: Part) -> list[Part]:
-        """The same parts if no molecule pays its way."""
-        left, taken = self.left_by(parts), {part.index for part in (*parts, *barred)}
-        placings = (
-            part
-            for at, protons in enumerate(molecules)
-            if at not in taken
-            for part in self._placings(at, protons, left)
-        )
-        best = min(placings, key=lambda part: self._cost([*parts, part]), default=None)
-        return min(parts, self._refitted([*parts, best]), key=self._cost) if best else parts
+    def fitted(self, ingredients: Sequence[Ingredient], starts: Iterable[Sequence[float] | np.ndarray]) -> Blend:
+        """The best of the fits from each of these sets of amounts."""
+        _, surprises, shifts_ppm, protons, costs = zip(*ingredients, strict=True)
+        order = np.argsort(np.concatenate(shifts_ppm), kind="stable")
+        molecule = np.repeat(np.arange(len(ingredients)), list(map(len, protons)))
+        groups = Groups(np.concatenate(protons)[order], molecule[order], np.concatenate(costs)[order])
 
-    def decompose(self, molecules: Sequence[Protons]) -> list[Part]:
-        """Adds the part that helps most, and then lets each earlier one be replaced, until nothing helps."""
-        parts: list[Part] = []
-        for _ in range(2 * MOST_PARTS):
-            before = self._cost(parts)
-            # One that filled a crowded region alone has to make room for others, and comes back in a smaller amount.
-            options = [parts, self._with_one_more(parts, molecules)]
-            for leaving in parts:
-                others = [part for part in parts if part is not leaving]
-                options.append(self._with_one_more(self._with_one_more(others, molecules, leaving), molecules))
-            parts = min((option for option in options if len(option) <= MOST_PARTS), key=self._cost)
-            if self._cost(parts) >= before:
-                break
-        return [part for part in parts if (part.amount * part.protons > _DOMINANT_SHARE * self.integrals).any()]
+        def from_start(seed: int, start: Sequence[float] | np.ndarray) -> Blend:
+            amounts, placed = np.array(start, float) / self.total, np.zeros((len(ingredients), groups.costs.shape[1]))
+            cost = anneal(groups, self._integrals, amounts, placed, seed) + sum(surprises)
+            return Blend(list(ingredients), amounts * self.total, placed[:, :-1], cost)
+
+        return cheapest(from_start(seed, start) for seed, start in enumerate(starts))
+
+    def _filling_amount(self, ingredient: Ingredient) -> float:
+        """At which it would give the whole integral."""
+        return self.total / ingredient.protons.sum()
+
+    def in_ratio(self, ingredients: Sequence[Ingredient], moles: Sequence[float]) -> Blend:
+        """From about these proportions. They may not give the whole integral."""
+        protons = np.dot(moles, [ingredient.protons.sum() for ingredient in ingredients])
+        return self.fitted(ingredients, [np.multiply(moles, share * self.total / protons) for share in _FILLED_SHARES])
+
+    def alone(self, ingredient: Ingredient) -> Blend:
+        return self.in_ratio([ingredient], [1])
+
+    def pair(self, first: Ingredient, second: Ingredient) -> Blend:
+        """In any ratio; but whole integrals can only be of a simple one."""
+        if self.signals.is_counted:
+            return self.fitted([first, second], [(1, 1), (1, 2), (2, 1)])
+        amounts = np.array([self._filling_amount(first), self._filling_amount(second)])
+        return self.fitted([first, second], [amounts * (1 - share, share) for share in _NEWCOMER_SHARES])
+
+    def with_one_more(self, blend: Blend, newcomer: Ingredient) -> Blend:
+        """It may fill what is left over, or the others may have to make room for it."""
+        shares, filling = _NEWCOMER_SHARES[: len(_NEWCOMER_SHARES) // 2], self._filling_amount(newcomer)
+        starts = [[*(blend.amounts * kept), share * filling] for share in shares for kept in (1, 1 - share)]
+        return self.fitted([*blend.ingredients, newcomer], starts)
+
+    def left_by(self, blend: Blend) -> np.ndarray:
+        """Of each signal's integral, where that is more than its error; negative where the signal is overfilled."""
+        left = self.signals.integrals - blend.integrals.sum(0)
+        return np.where(np.abs(left) > _SIGNIFICANT_ERRORS * self._integrals.errors[:-1] * self.total, left, 0)
+
+    def unexplained_share(self, blend: Blend) -> float:
+        return float(np.maximum(self.left_by(blend), 0).sum() / self.total)

@@ -13,7 +13,9 @@ from dmmt.files.settings import require
 from dmmt.identify.answer import Answer
 from dmmt.identify.calibration import BUILT_IN_CALIBRATION, FILE_NAME, Calibration, load_calibration
 from dmmt.identify.crude import find_crude
+from dmmt.identify.ingredients import expectation_of
 from dmmt.identify.mixtures import find_mixture
+from dmmt.identify.nmr_yield import add_nmr_yields, without_standard
 from dmmt.identify.pool import Pool, Tools
 from dmmt.identify.ranking import answer_from
 from dmmt.identify.search import Shortlist, search
@@ -63,20 +65,23 @@ class Identifier:
         """Whether the network was trained on this molecule; None if that is not known."""
         return self.tools.predictor.has_seen(key)
 
-    def shortlist(self, query: Query) -> Shortlist:
-        """The finalists for the sample as one molecule, each with its evidence."""
+    def _pool(self, query: Query) -> Pool:
         require(not query.error, query.error)
         require(query.sample.reactants or query.candidates, "give the reactants, or a candidate to check")
         query = in_standard_form(query)  # so that the answer does not depend on the tautomer or the salt drawn
         for smiles in query.candidates:
             structure_of(smiles)  # refuses, by name, one that cannot be checked
-        return search(Pool(query, self.tools, self.settings))
+        return Pool(query, self.tools, self.settings)
+
+    def shortlist(self, query: Query) -> Shortlist:
+        """The finalists for the sample as one molecule, each with its evidence."""
+        return search(self._pool(query))
 
     def weigh(self, query: Query, single: Shortlist, illustrated: bool = False) -> Answer:
         """The query's shortlist, against the likeliest mixture and "none of these"."""
-        answer = answer_from(
-            query, single, find_crude(single) or find_mixture(single), self.calibration, self.top, illustrated
-        )
+        expectation = expectation_of(single)
+        mixture = (find_crude(single, expectation) or find_mixture(single, expectation)) if expectation else None
+        answer = answer_from(query, single, mixture, self.calibration, self.top, illustrated)
         answer.notes += query.notes
         if not self.is_calibrated:
             answer.notes.append("The probabilities were calibrated for other weights; `dmmt calibrate` refits them.")
@@ -84,7 +89,13 @@ class Identifier:
 
     def answer(self, query: Query, illustrated: bool = False) -> Answer:
         """An `illustrated` answer also has what a page plots."""
-        return self.weigh(query, self.shortlist(query), illustrated)
+        if not query.standard:
+            return self.weigh(query, self.shortlist(query), illustrated)
+        referenced = without_standard(query, self._pool(query))
+        single = self.shortlist(referenced.query)
+        answer = self.weigh(referenced.query, single, illustrated)
+        add_nmr_yields(answer, single.pool, referenced)
+        return answer
 
     def _prediction(self, query: Query) -> Prediction:
         try:

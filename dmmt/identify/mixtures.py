@@ -5,22 +5,21 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from dmmt.identify.evidence.base import Features, weighted_sum
-from dmmt.identify.evidence.nmr import ProtonEvidence, ProtonFit
+from dmmt.identify.evidence.nmr import ProtonEvidence
+from dmmt.identify.ingredients import Expectation
 from dmmt.identify.pool import Pool
 from dmmt.identify.proposal import Proposal
 from dmmt.identify.search import Shortlist, search
-from dmmt.identify.separation import Separation, best_separation
 from dmmt.identify.weighing import log_odds, prior_weights, probabilities
 from dmmt.score.queries import Query
 from dmmt.spectra.nmr import ProtonSpectrum
 
 _SOURCES = ("chemistry", "novelty", "nmr")
-_KNOWN_PRODUCTS = 3  # the leading proposals, which may be the known component as the user's molecules may
-_FEWEST_PROTONS = 3  # fewer would be found in any spectrum
-_LISTED_MERIT = 4.0
+_LEAST_SHARE = 0.04  # of the whole integral, for each component
+_MOST_IN_SIGNAL = 40  # protons, as of a long chain; more means that the pair is only a trace of the sample
 _LEAST_LOG_ODDS, _MOST_LOG_ODDS = -6.0, 12.0  # beyond these, a better or a worse fit says no more of a mixture
 _USUAL_REST_LOG_ODDS, _WORTH_A_SEARCH = 8.0, -2.0
-_USUAL_REST_MISFIT = 4.0
+_USUAL_GAIN_NATS, _MOST_GAIN = 10.0, 3.0
 
 
 @dataclass
@@ -56,53 +55,46 @@ def pool_for_part(pool: Pool, part: ProtonSpectrum) -> Pool:
     return Pool(Query(sample, candidates=pool.query.candidates), pool.tools, settings)
 
 
-def _likeliest_separation(single: Shortlist, evidence: ProtonEvidence) -> tuple[Proposal, Separation] | None:
-    pool, options = single.pool, []
-    listed = pool.given("starting material", "candidate", "reagent")
-    for known in dict.fromkeys([*listed, *single.finalists[:_KNOWN_PRODUCTS]]):
-        fit = known.fits["nmr"]
-        assert isinstance(fit, ProtonFit)
-        if fit.protons.count.sum() >= _FEWEST_PROTONS and (
-            separation := best_separation(fit.protons, evidence.signals)
-        ):
-            options.append((known, separation))
-
-    def plausibility(option: tuple[Proposal, Separation]) -> float:
-        """A proposal was chosen from hundreds for its fit, so the same fit says more of a molecule that was listed."""
-        known, separation = option
-        return separation.merit + (_LISTED_MERIT if known in listed else 0)
-
-    return max(options, key=plausibility, default=None)
+def _rest_protons(expectation: Expectation) -> np.ndarray:
+    """In each signal. The pair's second molecule may only be like the true one, so what is left over counts too."""
+    decomposer, pair = expectation.decomposer, expectation.pair
+    left = np.where(decomposer.signals.has_doubt, np.minimum(decomposer.left_by(pair), 0), decomposer.left_by(pair))
+    return np.maximum(pair.protons[1] + (left / pair.amounts[1]).round(), 0)
 
 
-def find_mixture(single: Shortlist) -> Mixture | None:
-    """The likeliest, even if it is unlikely. One component must be the user's molecule or a leading proposal."""
-    pool, evidence = single.pool, single.pool.evidence.get("nmr")
-    if single.is_settled or pool.query.formula or not isinstance(evidence, ProtonEvidence):
+def find_mixture(single: Shortlist, expectation: Expectation) -> Mixture | None:
+    """The likeliest, even if it is unlikely. The second component is searched for afresh, in its own signals."""
+    pool, pair, signals = single.pool, expectation.pair, expectation.decomposer.signals
+    rest_protons = _rest_protons(expectation)
+    if pair.integrals.sum(1).min() < _LEAST_SHARE * signals.integrals.sum():
         return None
-    if not (option := _likeliest_separation(single, evidence)):
+    if not 0 < rest_protons.max() <= _MOST_IN_SIGNAL:
         return None
-    known, separation = option
+    known, partner = (ingredient.proposal for ingredient in pair.ingredients)
+    known_pool = pool_for_part(pool, signals.with_integrals(pair.protons[0]))
+    (part,) = known_pool.add([known.smiles], known.origins[0])
+    part.log_probability = known.log_probability
+    known_log_odds = weighted_sum(ProtonEvidence.prior, part.fits["nmr"].features)
     features: Features = {
         "bias": 1,
-        "known": min(separation.known_log_odds, _MOST_LOG_ODDS),
+        "known": float(np.clip(known_log_odds, 2 * _LEAST_LOG_ODDS, _MOST_LOG_ODDS)),
+        "gain": float(np.clip((expectation.single.cost - pair.cost) / _USUAL_GAIN_NATS, -_MOST_GAIN, _MOST_GAIN)),
+        "left_over": expectation.decomposer.unexplained_share(pair),
         "single": _overall_log_odds(single),
         "single_explains": _best_explains_protons(single),
-        "fractional": min(evidence.signals.readings[0].misfit, 1),
-        "rest_misfit": separation.rest_misfit / _USUAL_REST_MISFIT,
+        "fractional": min(signals.readings[0].misfit, 1),
         "unlisted": known.smiles not in pool.roles,
-        "counted": evidence.signals.is_counted,
+        "counted": signals.is_counted,
     }
     if weighted_sum(prior_weights()["mixture"], features | {"rest": _USUAL_REST_LOG_ODDS}) < _WORTH_A_SEARCH:
         return None
-    rest = search(pool_for_part(pool, separation.rest))
+    rest_pool = pool_for_part(pool, signals.with_integrals(rest_protons))
+    rest_pool.add([partner.smiles], partner.origins[0])
+    rest = search(rest_pool)
     rest.finalists = [finalist for finalist in rest.finalists if finalist.smiles != known.smiles]
     if not rest.finalists:
         return None
     chances, _ = probabilities(rest.log_odds(prior_weights()))
     rest_is_listed = chances @ [finalist.smiles in pool.roles for finalist in rest.finalists]
     features |= {"rest": _overall_log_odds(rest), "unlisted": features["unlisted"] * (1 - rest_is_listed)}
-    known_pool = pool_for_part(pool, separation.known)
-    (part,) = known_pool.add([known.smiles], known.origins[0])
-    part.log_probability = known.log_probability
-    return Mixture(part, known_pool, separation.share, rest, features)
+    return Mixture(part, known_pool, float(pair.amounts[0] / pair.amounts.sum()), rest, features)

@@ -11,6 +11,7 @@ from dmmt.identify.calibration import Calibration
 from dmmt.identify.crude import Crude
 from dmmt.identify.drawings import atom_numbers, drawn_geometry
 from dmmt.identify.evidence.base import weighted_sum
+from dmmt.identify.ingredients import spent_reagents
 from dmmt.identify.mixtures import Mixture
 from dmmt.identify.pool import Pool
 from dmmt.identify.proposal import Proposal
@@ -175,7 +176,7 @@ def answer_from(
         )
     remarks += notes.about_the_input(single)
     components = [Component(drawn.get(smiles, smiles), share, _role(pool, smiles)) for smiles, share in shares.items()]
-    spent = {smiles for smiles, proposal in pool.proposals.items() if "by-products" in proposal.origins}
+    spent = {proposal.smiles for proposal in spent_reagents(pool)}
     components.sort(key=lambda component: -component.share)
     conversion = _conversion(components, spent)
     return Answer(

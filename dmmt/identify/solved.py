@@ -7,6 +7,7 @@ from dmmt.chem.standard import standard_form
 from dmmt.files.settings import require
 from dmmt.identify.evidence.base import Features
 from dmmt.identify.identifier import Identifier, refuse_simulated
+from dmmt.identify.ingredients import expectation_of
 from dmmt.identify.mixtures import find_mixture
 from dmmt.identify.proposal import Proposal
 from dmmt.identify.search import Shortlist
@@ -65,7 +66,7 @@ def solve(identifier: Identifier, query: Query, second: str = "") -> SolvedCase:
     refuse_simulated(query)
     shortlist = identifier.shortlist(query)
     case = SolvedCase(identity(query.sample.target), shortlist.inputs, [])
-    if mixture := find_mixture(shortlist):
+    if (expectation := expectation_of(shortlist)) and (mixture := find_mixture(shortlist, expectation)):
         case.mixture = mixture.features
         case.is_separated_rightly = bool(second) and molecule_key(mixture.known.smiles) in (case.key, identity(second))
     if not second:

@@ -30,15 +30,16 @@ _CHEMISTRY_PRIOR = {
     "unaided_users": 1.5,
 }
 _MIXTURE_PRIOR = {
-    "bias": -2.8,
-    "known": 0.5,  # how well the known component fits its part of the spectrum
-    "rest": 0.3,  # the log odds that the other part is explained too
-    "single": -0.4,  # the log odds that one molecule explains everything
-    "single_explains": -2.5,  # the best single molecule leaves no signal over
-    "fractional": 3.0,  # how far the integrals are from whole protons
-    "rest_misfit": -0.05,  # how far the other part still is
+    "bias": -3.0,
+    "known": 0.3,  # how well the known component fits its part of the spectrum
+    "gain": 1.5,  # by how much the best pair of molecules fits better than the best one alone
+    "left_over": -4.0,  # the share of the integral that the pair does not explain
+    "rest": 0.25,  # the log odds that the other part is explained too
+    "single": -0.3,  # the log odds that one molecule explains everything
+    "single_explains": -2.0,  # the best single molecule leaves no signal over
+    "fractional": 2.0,  # how far the integrals are from whole protons
     "unlisted": -2.3,  # neither component is one of the user's molecules
-    "counted": -1.5,  # the user typed whole numbers of protons
+    "counted": -3.0,  # the user typed whole numbers of protons
 }
 
 

@@ -26,6 +26,7 @@ _SPELLINGS = {
     "reactants": r"reactants?|startingmaterials?",
     "reagents": r"reagents?",
     "candidates": r"candidates?",
+    "standard": r"(?:internal|nmr)standard",
     "solvent": r"nmrsolvent",
     "rt": r"retentiontime",
 }

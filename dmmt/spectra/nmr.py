@@ -53,6 +53,7 @@ class ProtonSpectrum(NmrSpectrum):
     coupling_hz: np.ndarray | None = None  # the largest J, or 0
     half_width_ppm: np.ndarray | None = None  # how far it reaches to either side
     doubts: tuple[str, ...] = ()  # of signals picked from a trace: the solvent or impurity that each may be, or ""
+    are_proportions: bool = False  # its integrals do not count protons, even if they happen to be whole
     is_referenced: bool = True  # else it is an FID whose shifts are all off by one unknown amount
 
     kind = column = "nmr"

@@ -59,6 +59,31 @@ CARBON_SIGNALS = {
     "CD2Cl2": [CarbonSignal(53.84, 5, 27.2)],
     "C6D6": [CarbonSignal(128.06, 3, 24.3)],
 }
+
+
+class WorkUpSolvent(NamedTuple):
+    protons: tuple[int, ...]  # of each of its signals
+    shapes: tuple[str, ...]  # the multiplets that each may be called, with | between
+    shifts_ppm: dict[str, tuple[float, ...]]  # by NMR solvent
+
+
+def _shifts(*by_solvent: tuple[float, ...]) -> dict[str, tuple[float, ...]]:
+    return dict(zip(("CDCl3", "DMSO-d6", "CD3OD"), by_solvent, strict=True))
+
+
+_ANY_SINGLET, _ANY_MULTIPLET = "s|br s|d", "m|t|quint|s|br s"
+WORK_UP = {
+    "diethyl ether": WorkUpSolvent((4, 6), ("q|m", "t|m"), _shifts((3.48, 1.21), (3.38, 1.09), (3.49, 1.18))),
+    "ethanol": WorkUpSolvent((2, 3), ("q|m", "t|m"), _shifts((3.72, 1.25), (3.44, 1.06), (3.60, 1.19))),
+    "isopropanol": WorkUpSolvent((1, 6), ("sept|quint|m", "d"), _shifts((4.04, 1.22), (3.78, 1.04), (3.92, 1.15))),
+    "triethylamine": WorkUpSolvent((6, 9), ("q|m", "t|m"), _shifts((2.53, 1.03), (2.43, 0.93), (2.58, 1.05))),
+    "MTBE": WorkUpSolvent((3, 9), ("s", "s"), _shifts((3.22, 1.19), (3.08, 1.11), (3.20, 1.15))),
+    "THF": WorkUpSolvent((4, 4), (_ANY_MULTIPLET,) * 2, _shifts((3.76, 1.85), (3.60, 1.76), (3.71, 1.87))),
+    "hexane": WorkUpSolvent((8, 6), (_ANY_MULTIPLET, "t|m"), _shifts((1.26, 0.88), (1.25, 0.86), (1.29, 0.90))),
+    "DMF": WorkUpSolvent(
+        (1, 3, 3), (_ANY_SINGLET,) * 3, _shifts((8.02, 2.96, 2.88), (7.95, 2.89, 2.73), (7.97, 2.99, 2.86))
+    ),
+}
 DEFAULT = "CDCl3"
 GREASE_PPM = (0.07, 0.86, 1.26)
 

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from dmmt.chem.bond_costs import solvent_cost
 from dmmt.chem.molecules import canonical, formula_of, molecule_key
 from dmmt.chem.standard import standard_form
 from dmmt.files.errors import UserError
@@ -26,7 +27,8 @@ from dmmt.spectra.readers import read_spectrum, read_spectrum_file
 from dmmt.spectra.recording import Recording
 from dmmt.spectra.soft_ms import SoftMassSpectrum
 from dmmt.spectra.spectrum import MEASURED, Spectrum
-from tools.builtin.library import CASE_FILES, Use, is_from_journal, records, use_of
+from tools.builtin.drawn import drawn
+from tools.builtin.library import CASE_FILES, PAIRED_FILE, Use, is_from_journal, records, use_of
 
 _SPLIT_OF_USE = {"calibration": "valid", "test": "test"}  # of the molecules in the IR and EI libraries
 _REACTION_FILES = ("uspto_mit.txt.gz", "schneider50k.txt.gz", "uspto_tpl.txt.gz", "uspto_more.txt.gz")
@@ -35,7 +37,7 @@ _ION_IN_PROCEDURE = re.compile(
     r"(?:\b(?:LC|HR|ES|ESI|APCI)[-/ ]?MS|\bMS\b|m/[ze]|[Mm]ass [Ss]pec).{0,90}?(?=[.;](?:\s|$)|\S*NMR|$)"
 )
 _INTEGRAL_ERROR, _RESOLVED_PPM = 0.02, 0.025
-_MINOR_SHARES = (0.25, 0.75)
+_CONVERSIONS = (0.3, 0.8)
 
 
 @dataclass(frozen=True)
@@ -199,19 +201,25 @@ def integrated(parts: Sequence[tuple[Any, float]], chance: Random) -> Spectrum:
 
 
 def mixture_cases(data: Path, typed: Sequence[TypedRecord], use: Use) -> Iterator[Case]:
-    """A product with its own starting material, where that has a measured list in the same solvent."""
-    usable = (record for name in CASE_FILES for record in records(data, name) if record["H_count_ok"])
-    texts = {record["smiles"]: record["h1_text"] for record in usable if use == "test" or use_of(record) != "test"}
-    texts = {canonical(smiles).smiles: text for smiles, text in texts.items()}
+    """A product with its own starting material, where that has a measured list in the same solvent.
+
+    Each pair comes as a list of integrals, and then as a trace.
+    """
+    usable = [record for name in (*CASE_FILES, PAIRED_FILE) for record in records(data, name)]
+    usable = [record for record in usable if record.get("H_count_ok") and (use == "test" or use_of(record) != "test")]
+    texts = {canonical(record["smiles"]).smiles: record["h1_text"] for record in usable}
     for query in (record.protons for record in typed if not record.protons.error):
-        product, chance = query.sample.spectra["nmr"], Random(query.sample.id)
-        for second in islice((smiles for smiles in query.sample.reactants.split(".") if smiles in texts), 1):
+        product: Any = query.sample.spectra["nmr"]
+        chance = Random(query.sample.id)
+        reactants = [smiles for smiles in query.sample.reactants.split(".") if not solvent_cost(smiles)]
+        for second in islice(filter(texts.__contains__, reactants), 1):
             with suppress(UserError):
                 left: Any = read_spectrum(texts[second], "nmr")
-                if left.solvent == product.solvent and identity(second) != identity(query.sample.target):  # type: ignore[attr-defined]
-                    share = chance.uniform(*_MINOR_SHARES)
-                    both = integrated([(product, 1 - share), (left, share)], chance)
-                    yield Case("mixtures", with_spectra(query, both), second, share)
+                if left.solvent == product.solvent and identity(second) != identity(query.sample.target):
+                    share = 1 - chance.uniform(*_CONVERSIONS)
+                    for form, mixed in (("lists", integrated), ("traces", drawn)):
+                        both = mixed([(product, 1 - share), (left, share)], chance)
+                        yield Case(f"mixtures, as {form}", with_spectra(query, both), second, share)
 
 
 def as_integrated(record: TypedRecord) -> Case:

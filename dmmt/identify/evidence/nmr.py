@@ -13,7 +13,7 @@ from dmmt.identify.drawings import atom_numbers
 from dmmt.identify.evidence.base import Batch, Evidence, Features, Fit, ShiftScale, equivalent_atoms, weighted_sum
 from dmmt.identify.evidence.plotting import lines, panel_of, trace_beside
 from dmmt.identify.evidence.proton_matching import BROAD, Match, Reading, Signals
-from dmmt.identify.evidence.proton_tidying import with_rotamers_joined, without_solvents
+from dmmt.identify.evidence.proton_tidying import with_rotamers_joined, without_solvents, without_work_up
 from dmmt.simulate.amines import protonated
 from dmmt.simulate.nmr import Protons, ProtonSimulator
 from dmmt.simulate.simulators import Simulators
@@ -54,7 +54,9 @@ class ProtonEvidence(Evidence[ProtonFit]):
         "mean_shift": -0.5,
         "worst_shift": -0.5,
         "gross_errors": -2.0,  # in ppm, beyond what the simulator is ever likely to be off by
+        "vague": 0.0,  # the part of the mean shift's cost that even a perfect fit would pay
         "exchangeable_shift": -0.3,
+        "exchangeable_found": 0.0,
         "splitting": -0.1,
         "coupling": -0.1,
         "missing": -0.4,  # protons on carbon with no signal
@@ -76,11 +78,15 @@ class ProtonEvidence(Evidence[ProtonFit]):
             integration = integrate(spectrum)
             if trace := integration.trace:  # levelled and referenced, as its signals are
                 self.as_given = replace(spectrum, x=trace.x, y=trace.y)
-            spectrum, removed = nmr.listed(integration), integration.removed
-        elif spectrum.multiplets is not None and not any(spectrum.doubts):
+            spectrum, work_up = without_work_up(nmr.listed(integration))
+            removed = integration.removed + work_up
+        elif spectrum.multiplets is not None and not (any(spectrum.doubts) or spectrum.are_proportions):
             spectrum, removed = without_solvents(spectrum)
+            spectrum, work_up = without_work_up(spectrum)
+            removed += work_up
             spectrum, major_share = with_rotamers_joined(spectrum)
-        is_counted = not self.as_given.is_trace and spectrum.multiplets is not None and not (spectrum.y % 1).any()
+        is_typed = spectrum.multiplets is not None and not (self.as_given.is_trace or spectrum.are_proportions)
+        is_counted = is_typed and not (spectrum.y % 1).any()
         if not len(spectrum.x):
             raise UserError("the 1H spectrum has no signals but those of the solvent and impurities", "spectrum")
         super().__init__(spectrum, simulators)
@@ -120,11 +126,18 @@ class ProtonEvidence(Evidence[ProtonFit]):
         spare = protons[self.signals.may_be_solvent].sum() + protons[self.signals.shapes == BROAD].any()
         return Constraints(protons=int(protons.sum()), spare_protons=int(spare))
 
-    def profile(self) -> np.ndarray:
+    def profile_of(self, integrals: np.ndarray) -> np.ndarray:
         signals = self.signals
         doubt_ppm = np.where(signals.shapes == BROAD, _SCALE.exchange_ppm, _WIDTH_AS_DOUBT * signals.half_width_ppm)
-        protons = np.where(signals.has_no_count, 1, self._readings[0].protons).astype(np.float32)
-        return protons @ _SCALE.profiles(signals.shift_ppm, doubt_ppm)
+        return integrals.astype(np.float32) @ _SCALE.profiles(signals.shift_ppm, doubt_ppm)
+
+    def profile(self) -> np.ndarray:
+        return self.profile_of(np.where(self.signals.has_no_count, 1, self._readings[0].protons))
+
+    @staticmethod
+    def simulated_profile(protons: Protons) -> np.ndarray:
+        doubt_ppm = np.where(protons.multiplet == BROAD, _SCALE.exchange_ppm, 0)
+        return protons.count @ _SCALE.profiles(protons.shift_ppm, doubt_ppm)
 
     def _score(self, match: Match) -> float:
         return weighted_sum(self.prior, match.features)

@@ -92,8 +92,9 @@ class Signals:
         impurities_ppm = (solvent.water_ppm, *solvent.residual_ppm, *solvents.GREASE_PPM)
         is_near_impurity = np.abs(spectrum.x[:, None] - impurities_ppm).min(1) < _IMPURITY_REACH_PPM
         # The clean-up of a trace keeps a line that may be the solvent's, if it integrates to whole protons.
-        has_doubt = np.array([bool(doubt) for doubt in spectrum.doubts] or zeros, bool)
-        self.may_be_solvent = has_doubt & np.isin(self.shapes, (SINGLET, BROAD)) & (spectrum.y < spectrum.y.sum() / 2)
+        self.has_doubt = np.array([bool(doubt) for doubt in spectrum.doubts] or zeros, bool)
+        is_minor_singlet = np.isin(self.shapes, (SINGLET, BROAD)) & (spectrum.y < spectrum.y.sum() / 2)
+        self.may_be_solvent = self.has_doubt & is_minor_singlet
         self.may_be_stray = self.may_be_solvent | (self.shapes == BROAD) | (is_near_impurity & (self.shapes == SINGLET))
         self.exchanges = solvent.exchanges
         multiplets, couplings = _reported_splittings()
@@ -134,13 +135,17 @@ class Signals:
         from_centre_ppm = np.abs(protons.shift_ppm[:, None] - self.shift_ppm)
         return np.maximum(from_centre_ppm - _USED_WIDTH_SHARE * self.half_width_ppm, 0)
 
+    @staticmethod
+    def _shift_costs(protons: Protons, distances_ppm: np.ndarray) -> np.ndarray:
+        error_ppm = protons.error_ppm[:, None] + _LEAST_ERROR_PPM
+        share = protons.count[:, None] ** -_SHARED_ERROR_POWER
+        return share * shift_surprise(distances_ppm, error_ppm, _USUAL_ERROR_PPM)
+
     def costs(self, protons: Protons) -> tuple[np.ndarray, np.ndarray]:
         """[sets, signals], in nats for one proton: of its shift, and of its splitting."""
-        error_ppm = protons.error_ppm[:, None] + _LEAST_ERROR_PPM
-        shift = shift_surprise(self.distances_ppm(protons), error_ppm, _USUAL_ERROR_PPM)
         odds = self._multiplet_odds[simulated_shape(protons)] + self._coupling_odds[coupling_class(protons.coupling_hz)]
         share = protons.count[:, None] ** -_SHARED_ERROR_POWER
-        return share * shift, -share * odds
+        return self._shift_costs(protons, self.distances_ppm(protons)), -share * odds
 
     def summed_costs(self, protons: Protons) -> np.ndarray:
         shift, splitting = self.costs(protons)
@@ -174,6 +179,7 @@ class Signals:
         left = np.where(self.has_no_count, filled == 0, reading.protons - filled)
         missing_on_carbon, unexplained = missing[on_carbon].sum(), left[~self.may_be_stray].sum()
         shift_costs = (assigned * shift).sum(1)
+        vagueness = assigned.sum(1) * self._shift_costs(protons, np.zeros((len(assigned), 1)))[:, 0]  # of a perfect fit
         furthest_ppm = (is_used * self.distances_ppm(protons)).max(1, initial=0)
         extra_signals = np.where(on_carbon, np.maximum(is_used.sum(1) - 1, 0), 0)
         features = {
@@ -184,7 +190,9 @@ class Signals:
             "mean_shift": shift_costs[on_carbon].sum() / max(on_carbon.sum(), 1),
             "worst_shift": shift_costs[on_carbon].max(initial=0),
             "gross_errors": np.clip(furthest_ppm[on_carbon] - _GROSS_ERROR_PPM, 0, 1).sum(),
-            "exchangeable_shift": shift_costs[~on_carbon].sum(),
+            "vague": vagueness[on_carbon].sum() / max(on_carbon.sum(), 1),
+            "exchangeable_shift": (shift_costs - vagueness)[~on_carbon].sum(),
+            "exchangeable_found": is_used[~on_carbon].any(1).sum(),
             "splitting": (assigned * splitting).sum(),
             "coupling": self._coupling_misfit(protons, assigned),
             "missing": missing_on_carbon,

@@ -9,6 +9,7 @@ from dmmt.spectra.nmr import MULTIPLET_INDEX, ProtonSpectrum
 
 _SOLVENT_REACH_PPM, _WATER_REACH_PPM = 0.015, 0.06
 _ETHYL_ACETATE_SHAPES, _ETHYL_ACETATE_PROTONS = ("q", "s", "t"), (2, 3, 3)
+_WORK_UP_REACH_PPM, _SAME_AMOUNT, _INTEGRAL_ERROR = 0.021, 1.4, 0.03  # the last two are ratios
 _WHOLE_WITHIN = 0.06  # protons
 _ROTAMER_REACH_PPM = 0.35
 _FEWEST_PAIRS = 2
@@ -17,8 +18,9 @@ _SAME_SHARE_WITHIN = 0.08
 
 def _rows(spectrum: ProtonSpectrum, kept: np.ndarray) -> ProtonSpectrum:
     columns = {name: getattr(spectrum, name) for name in ("x", "y", "multiplets", "coupling_hz", "half_width_ppm")}
+    doubts = tuple(spectrum.doubts[row] for row in kept) if spectrum.doubts else ()
     return replace(
-        spectrum, doubts=(), **{name: column[kept] for name, column in columns.items() if column is not None}
+        spectrum, doubts=doubts, **{name: column[kept] for name, column in columns.items() if column is not None}
     )
 
 
@@ -47,6 +49,33 @@ def without_solvents(spectrum: ProtonSpectrum) -> tuple[ProtonSpectrum, list[str
     if len(rows) < len(counts) or len(rows) == len(spectrum.x):
         return spectrum, []
     return _rows(spectrum, np.setdiff1d(np.arange(len(spectrum.x)), rows)), [name for name in found if found[name]]
+
+
+def _lines_of(spectrum: ProtonSpectrum, impurity: solvents.WorkUpSolvent) -> list[int]:
+    """Its rows, if all its lines are there in about their ratio, and they cannot be whole protons of the sample."""
+    shifts_ppm = impurity.shifts_ppm.get(spectrum.solvent or solvents.DEFAULT)
+    if not shifts_ppm:
+        return []
+    rows = [
+        row
+        for ppm, shape in zip(shifts_ppm, impurity.shapes, strict=True)
+        for row in _lines_at(spectrum, ppm, *shape.split("|"), reach_ppm=_WORK_UP_REACH_PPM)
+    ]
+    if len(rows) < len(shifts_ppm) or _is_nearly_whole(spectrum.y[rows]).all():
+        return []
+    amounts = spectrum.y[rows] / impurity.protons
+    return rows if amounts.max() <= _SAME_AMOUNT * amounts.min() else []
+
+
+def without_work_up(spectrum: ProtonSpectrum) -> tuple[ProtonSpectrum, list[str]]:
+    """And the names of what was left out: solvents of several lines, in a typed list or among a trace's signals."""
+    found = {name: rows for name, lines in solvents.WORK_UP.items() if (rows := _lines_of(spectrum, lines))}
+    kept = np.setdiff1d(np.arange(len(spectrum.x)), [row for rows in found.values() for row in rows])
+    return (_rows(spectrum, kept), list(found)) if found and len(kept) else (spectrum, [])
+
+
+def _is_nearly_whole(protons: np.ndarray) -> np.ndarray:
+    return (protons.round() > 0) & (np.abs(protons - protons.round()) <= _WHOLE_WITHIN + _INTEGRAL_ERROR * protons)
 
 
 def _is_whole(protons: np.ndarray) -> np.ndarray:
