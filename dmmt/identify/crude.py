@@ -62,7 +62,10 @@ def _sparsest_blend(decomposer: Decomposer, ingredients: Sequence[Ingredient]) -
     blends = _best_few(decomposer.pair(*pair) for pair in combinations(ingredients, 2))
     for _ in range(_FEWEST_PARTS, _MOST_PARTS + 1):
         larger = (
-            decomposer.with_one_more(blend, other) for blend in blends for other in ingredients if not blend.holds(other)
+            decomposer.with_one_more(blend, other)
+            for blend in blends
+            for other in ingredients
+            if not blend.holds(other)
         )
         showing = _best_few(blend for blend in larger if _all_show(decomposer, blend))
         if not showing or showing[0].cost >= blends[0].cost:

@@ -12,7 +12,7 @@ from dmmt.identify.calibration import Calibration
 from dmmt.identify.evidence import EVIDENCE
 from dmmt.identify.evidence.base import Features, weighted_sum
 from dmmt.identify.solved import Entry, SolvedCase
-from dmmt.identify.weighing import Weights, chemistry_features, log_odds, prior_weights, probabilities
+from dmmt.identify.weighing import Weights, chemistry_features, log_odds, prior_weights, probabilities, with_contrasts
 
 SURE = 0.9
 FOLDS = 4
@@ -45,6 +45,10 @@ def _as_guess(entry: Entry, inputs: list[str]) -> Entry:
     return replace(entry, features=features, is_finalist=True)
 
 
+def _options(finalists: Sequence[Entry]) -> list[dict[str, Features]]:
+    return with_contrasts([entry.features for entry in finalists])
+
+
 def _choices(case: SolvedCase) -> Iterator[_Choice]:
     variants = [(_AS_IT_IS, case.entries)]
     if not any(entry.role == "candidate" for entry in case.entries):
@@ -58,7 +62,7 @@ def _choices(case: SolvedCase) -> Iterator[_Choice]:
                 variants.append((weight, [_as_guess(e, case.inputs) if e is guess else e for e in case.entries]))
     for weight, entries in variants:
         finalists = [entry for entry in entries if entry.is_finalist]
-        yield _Choice(weight, [entry.features for entry in finalists], [entry.is_right for entry in finalists])
+        yield _Choice(weight, _options(finalists), [entry.is_right for entry in finalists])
 
 
 def _limits(source: str, name: str, step_to_zero: float) -> tuple[float | None, float | None]:
@@ -71,8 +75,10 @@ def _fitted(prior: Weights, choices: Sequence[_Choice]) -> dict[str, Features]:
     names = [(source, name) for source, weights in prior.items() for name in weights]
     start = np.array([prior[source][name] for source, name in names], float)
     options = [option for choice in choices for option in choice.options]
-    rows = np.array([[option.get(source, {}).get(name, 0) for source, name in names] for option in options], float)
-    rows = rows.reshape(len(options), len(names))
+    rows, columns = np.zeros((len(options), len(names))), {key: column for column, key in enumerate(names)}
+    for row, option in zip(rows, options, strict=True):
+        for source, features in option.items():
+            row[[columns[source, name] for name in features]] = list(features.values())
     choice_of = np.repeat(np.arange(len(choices)), [len(choice.options) for choice in choices])
     is_right = np.array([right for choice in choices for right in choice.is_right], float)
     weights = np.array([choice.weight for choice in choices])
@@ -123,7 +129,7 @@ def fit_calibration(cases: Sequence[SolvedCase]) -> Calibration:
 def outcome(weights: Weights, case: SolvedCase) -> Outcome:
     """Of a pure sample."""
     finalists = [entry for entry in case.entries if entry.is_finalist]
-    chances, none = probabilities([log_odds(weights, entry.features) for entry in finalists])
+    chances, none = probabilities([log_odds(weights, option) for option in _options(finalists)])
     for rank, index in enumerate(np.argsort(-chances, kind="stable"), 1):
         if finalists[index].is_right:
             return Outcome(rank, float(chances.max()), float(chances[index]))

@@ -94,7 +94,7 @@ def find_mixture(single: Shortlist, expectation: Expectation) -> Mixture | None:
     rest.finalists = [finalist for finalist in rest.finalists if finalist.smiles != known.smiles]
     if not rest.finalists:
         return None
-    chances, _ = probabilities(rest.log_odds(prior_weights()))
+    chances, _ = probabilities(rest.prior_log_odds())
     rest_is_listed = chances @ [finalist.smiles in pool.roles for finalist in rest.finalists]
     features |= {"rest": _overall_log_odds(rest), "unlisted": features["unlisted"] * (1 - rest_is_listed)}
     return Mixture(part, known_pool, float(pair.amounts[0] / pair.amounts.sum()), rest, features)

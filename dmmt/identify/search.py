@@ -12,7 +12,7 @@ from dmmt.identify.pool import Pool
 from dmmt.identify.proposal import Proposal
 from dmmt.identify.proposers import LAST_STAGE, PROPOSERS, STAGES
 from dmmt.identify.proposers.network import score_with_network
-from dmmt.identify.weighing import Weights, chemistry_features, log_odds, prior_weights
+from dmmt.identify.weighing import Weights, chemistry_features, log_odds, prior_weights, with_contrasts
 
 _PARTIAL_SPECTRUM_WEIGHT = 0.5  # beside a whole spectrum, to which the weights were fitted
 
@@ -50,8 +50,12 @@ class Shortlist:
             )
         return features
 
+    def prior_log_odds(self) -> list[float]:
+        prior = prior_weights()
+        return [log_odds(prior, self.features(finalist)) for finalist in self.finalists]
+
     def log_odds(self, weights: Weights) -> list[float]:
-        return [log_odds(weights, self.features(finalist)) for finalist in self.finalists]
+        return [log_odds(weights, rival) for rival in with_contrasts(list(map(self.features, self.finalists)))]
 
     def ask_network(self, proposals: Sequence[Proposal]) -> None:
         if self.pool.query.sample.reactants and not self.network_error:
@@ -79,7 +83,7 @@ class Shortlist:
         pool, newcomers = self.pool, self._newcomers()
         self.ask_network(newcomers)
         self.finalists = list(dict.fromkeys(self.finalists + newcomers))
-        odds = dict(zip(self.finalists, self.log_odds(prior_weights()), strict=True))
+        odds = dict(zip(self.finalists, self.prior_log_odds(), strict=True))
         self.finalists.sort(key=odds.__getitem__, reverse=True)
         pool.leaders = self.finalists
         if self.finalists:

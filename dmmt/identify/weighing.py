@@ -1,16 +1,18 @@
 """From features to probabilities. Each source of evidence gives log odds against "none of these", and they add up."""
 
 import math
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
+from scipy.special import softmax
 
 from dmmt.identify import novelty
 from dmmt.identify.evidence import EVIDENCE
 from dmmt.identify.evidence.base import Features, weighted_sum
 
 Weights = Mapping[str, Features]
-"""By source: `chemistry`, `novelty`, `mixture`, and each kind of spectrum."""
+"""By source: `chemistry`, `novelty`, `mixture`, and each kind of spectrum; and the `contrast_of` each but `mixture`."""
 
 MOST_SURPRISE = 60.0  # in nats; beyond this the network's opinion says no more
 
@@ -43,10 +45,16 @@ _MIXTURE_PRIOR = {
 }
 
 
+def contrast_of(source: str) -> str:
+    return f"{source}, beside its rivals"
+
+
 def prior_weights() -> dict[str, Features]:
     """What every calibration starts from. The search goes by these too, so that no calibration changes its course."""
     of_spectra = {kind: evidence.prior for kind, evidence in EVIDENCE.items()}
-    return {"chemistry": _CHEMISTRY_PRIOR, "novelty": novelty.PRIOR, "mixture": _MIXTURE_PRIOR, **of_spectra}
+    of_molecules = {"chemistry": _CHEMISTRY_PRIOR, "novelty": novelty.PRIOR, **of_spectra}
+    contrasts = {contrast_of(source): dict.fromkeys(weights, 0.0) for source, weights in of_molecules.items()}
+    return {"mixture": _MIXTURE_PRIOR, **of_molecules, **contrasts}
 
 
 def chemistry_features(log_probability: float | None, role: str, inputs: Collection[str]) -> Features:
@@ -78,3 +86,23 @@ def probabilities(odds: Sequence[float] | np.ndarray) -> tuple[np.ndarray, float
     """From each candidate's log odds: its probability, and that of none of them."""
     total = np.logaddexp.reduce(np.asarray(odds, float), initial=0.0)
     return np.exp(np.asarray(odds, float) - total), float(np.exp(-total))
+
+
+def with_contrasts(rivals: Sequence[Mapping[str, Features]]) -> list[dict[str, Features]]:
+    """Each candidate's features, and also how they differ from those of the likely candidates.
+
+    Rivals share most of their atoms, and so most of a simulator's errors. A misfit therefore says little against a
+    molecule when they all have it, and much when that molecule alone does. The two get weights of their own.
+    """
+    prior = prior_weights()
+    chances = softmax([log_odds(prior, rival) for rival in rivals]).tolist() if rivals else []
+    usual: dict[str, Features] = defaultdict(lambda: defaultdict(float))
+    for chance, rival in zip(chances, rivals, strict=True):
+        for source, features in rival.items():
+            for name, value in features.items():
+                usual[source][name] += chance * value
+
+    def contrast(rival: Mapping[str, Features], source: str) -> Features:
+        return {name: rival.get(source, {}).get(name, 0) - mean for name, mean in usual[source].items()}
+
+    return [{**rival, **{contrast_of(source): contrast(rival, source) for source in usual}} for rival in rivals]

@@ -8,9 +8,9 @@ import pytest
 from dmmt.files.tables import write_table
 from dmmt.identify import identify
 from dmmt.identify.calibration import Calibration, load_calibration
-from dmmt.identify.fitting import fit_calibration
+from dmmt.identify.fitting import fit_calibration, outcome
 from dmmt.identify.solved import Entry, SolvedCase, identity
-from dmmt.identify.weighing import prior_weights, probabilities
+from dmmt.identify.weighing import contrast_of, prior_weights, probabilities
 from dmmt.model.saved import BUILT_IN_FOLDER
 from tests.helpers import SHARED, needs_data
 from tests.identify.examples import REACTANTS, listed
@@ -29,7 +29,21 @@ def test_a_fit_recovers_the_weights_that_made_the_cases():
         made.append(SolvedCase(key, ["soft_ms"], entries))
     weights = fit_calibration(made).weights
     assert (weights["soft_ms"]["given"], weights["soft_ms"]["ion"]) == pytest.approx((1, 1.5), abs=0.2)
-    assert {**weights, "soft_ms": {}} == {**prior_weights(), "soft_ms": {}}  # no case said anything of the rest
+    assert weights[contrast_of("soft_ms")]["ion"] == pytest.approx(0, abs=0.25)
+    told = {"soft_ms": {}, contrast_of("soft_ms"): {}}
+    assert weights | told == prior_weights() | told  # no case said anything of the rest
+
+
+def test_a_misfit_that_all_rivals_share_counts_for_less_than_one_that_they_do_not():
+    random, made = np.random.default_rng(0), []
+    for key in range(400):
+        shared = random.uniform(-6, 0)
+        ions = {True: shared, False: shared - 0.5}
+        entries = [Entry({"soft_ms": {"given": 1, "ion": ions[right]}}, None, "candidate", right) for right in ions]
+        made.append(SolvedCase(key, ["soft_ms"], entries if key % 5 else entries[1:]))
+    weights = fit_calibration(made).weights
+    assert abs(weights["soft_ms"]["ion"]) < 0.3 and weights[contrast_of("soft_ms")]["ion"] > 3
+    assert outcome(weights, made[1]).right_probability > 0.8
 
 
 def test_a_calibration_that_lacks_a_technique_takes_its_prior(tmp_path):

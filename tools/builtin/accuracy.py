@@ -20,7 +20,7 @@ from tools.builtin import cases
 from tools.builtin.cases import Case
 from tools.builtin.runs import results_of
 
-_UNREACTED, _UNAIDED, _MIXED, _INTEGRATED = 50, 40, 40, 50  # records used for each
+_UNREACTED, _UNAIDED, _MIXED, _INTEGRATED = 50, 40, 60, 80  # records used for each
 _SHARE_TOLERANCE = 0.1
 _MISSED = dict.fromkeys(("top-1", "top-5", "proposed", "network top-1", "sure"), False)
 
@@ -38,8 +38,9 @@ def held_out_cases(data: Path, ir_files: Path) -> list[Case]:
     chosen += [
         case for record in [r for r in readable if r.is_from_journal][:_UNAIDED] for case in cases.unaided_cases(record)
     ]
-    mixed = list(cases.mixture_cases(data, readable, "test"))[:_MIXED]
-    return [*chosen, *mixed, *map(cases.with_target_given, mixed), *map(cases.as_integrated, readable[-_INTEGRATED:])]
+    mixed = [case for case in cases.mixture_cases(data, readable, "test") if "traces" in case.group][:_MIXED]
+    chosen += [*mixed, *map(cases.with_target_given, mixed)]
+    return chosen + cases.pure_like_mixtures(readable[-_INTEGRATED:])
 
 
 def _of_mixture(answer: Answer, case: Case) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import asdict, replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,8 @@ from tools.builtin import cases
 from tools.builtin.cases import Case
 from tools.builtin.runs import results_of
 
-_UNREACTED, _OTHER_INPUTS, _UNAIDED, _LONE, _MIXED, _INTEGRATED = 120, 30, 40, 40, 70, 50  # records used for each
+_UNREACTED, _OTHER_INPUTS, _UNAIDED, _LONE, _MIXED, _INTEGRATED = 120, 30, 36, 40, 90, 60  # records used for each
+_ISOMER_ONE_IN = 5  # of the patents' structures to check. Users are mostly right: in all, about five times in eight
 
 
 def calibration_cases(data: Path, ir_files: Path) -> list[Case]:
@@ -39,11 +41,13 @@ def calibration_cases(data: Path, ir_files: Path) -> list[Case]:
         for case in cases.other_input_cases(record)
     ]
     chosen += [case for record in journals[-_UNAIDED:] for case in cases.unaided_cases(record)]
+    for turn, record in enumerate(patents[-2 * _UNAIDED :]):
+        chosen += islice(cases.unaided_cases(record), 1 if turn % _ISOMER_ONE_IN else 2)
     libraries = cases.ir_ms_cases(data, ir_files, "calibration")
     chosen += libraries + [lone for case in libraries[::-1][:_LONE] for lone in cases.lone_spectrum_cases(case)]
     mixed = list(cases.mixture_cases(data, typed, "calibration"))[:_MIXED]
-    chosen += [case if turn % 2 else cases.with_target_given(case) for turn, case in enumerate(mixed)]
-    return chosen + list(map(cases.as_integrated, typed[-_INTEGRATED:]))
+    chosen += [case if turn // 2 % 3 else cases.with_target_given(case) for turn, case in enumerate(mixed)]
+    return chosen + cases.pure_like_mixtures(typed[-_INTEGRATED:])
 
 
 def _solved(identifier: Identifier, case: Case) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import cycle, islice
 from pathlib import Path
 from random import Random
 from typing import Any
@@ -200,6 +200,9 @@ def integrated(parts: Sequence[tuple[Any, float]], chance: Random) -> Spectrum:
     return nmr.signals((lows + highs) / 2, y, shapes.astype(np.uint8), hertz, MEASURED, (highs - lows) / 2, solvent)
 
 
+_FORMS = {"lists": integrated, "traces": drawn}
+
+
 def mixture_cases(data: Path, typed: Sequence[TypedRecord], use: Use) -> Iterator[Case]:
     """A product with its own starting material, where that has a measured list in the same solvent.
 
@@ -217,16 +220,19 @@ def mixture_cases(data: Path, typed: Sequence[TypedRecord], use: Use) -> Iterato
                 left: Any = read_spectrum(texts[second], "nmr")
                 if left.solvent == product.solvent and identity(second) != identity(query.sample.target):
                     share = 1 - chance.uniform(*_CONVERSIONS)
-                    for form, mixed in (("lists", integrated), ("traces", drawn)):
+                    for form, mixed in _FORMS.items():
                         both = mixed([(product, 1 - share), (left, share)], chance)
                         yield Case(f"mixtures, as {form}", with_spectra(query, both), second, share)
 
 
-def as_integrated(record: TypedRecord) -> Case:
-    """A pure sample with a mixture's errors, which must not be what gives a mixture away."""
-    sample = record.protons.sample
-    noisy = integrated([(sample.spectra["nmr"], 1)], Random(sample.id))
-    return Case("pure, integrated like the mixtures", with_spectra(record.protons, noisy))
+def pure_like_mixtures(typed: Sequence[TypedRecord]) -> list[Case]:
+    """Pure samples with a mixture's errors, which must not be what gives a mixture away. Each form comes in turn."""
+    cases = []
+    for record, (form, mixed) in zip(typed, cycle(_FORMS.items())):
+        protons: Any = record.protons.sample.spectra["nmr"]
+        noisy = mixed([(protons, 1)], Random(record.protons.sample.id))
+        cases.append(Case(f"pure, as {form}", with_spectra(record.protons, noisy)))
+    return cases
 
 
 def with_target_given(case: Case) -> Case:
