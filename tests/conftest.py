@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shutil
 
 os.environ |= {"OMP_NUM_THREADS": "1", "GLOO_SOCKET_IFNAME": "lo"}
@@ -15,6 +16,7 @@ from dmmt.curate.sharding import shard
 from dmmt.deduction.training import train
 from dmmt.shards.shard_set import ShardSet
 from tests.helpers import TINY, needs
+from tests.installing import Server, install
 
 settings.register_profile(
     "quick", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -100,3 +102,22 @@ def browser(chromium):
         return chromium
 
     return visit
+
+
+@pytest.fixture(scope="session")
+def installed(tmp_path_factory):
+    return install(tmp_path_factory.mktemp("installed"))
+
+
+@pytest.fixture(scope="session")
+def server(installed, tmp_path_factory):
+    """The real command, from the wheel, in a process of its own."""
+    scratch, elsewhere = tmp_path_factory.mktemp("server"), tmp_path_factory.mktemp("elsewhere")
+    process = installed.start("serve", "--port", 0, "--no-browser", cwd=elsewhere, TMPDIR=scratch, PATH="/usr/bin")
+    try:
+        announced = re.search(r"http://127\.0\.0\.1:(\d+)/", process.stdout.readline())
+        assert announced, process.stderr.read()
+        yield Server(int(announced[1]), scratch)
+    finally:
+        process.terminate()
+        assert "Traceback" not in process.communicate()[1]

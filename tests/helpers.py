@@ -23,6 +23,7 @@ needs_data = pytest.mark.skipif(
     not (SHARED / "data").exists() and not os.environ.get("CI"), reason=f"no real data in {SHARED}"
 )
 DMMT = [sys.executable, "-m", "dmmt"]
+MPI_ON_LOOPBACK = {"UCX_TLS": "self,sm", "FI_PROVIDER": "tcp", "FI_TCP_IFACE": "lo"}
 LAYERS = {
     "width": 32,
     "heads": 2,

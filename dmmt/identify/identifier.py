@@ -89,7 +89,7 @@ class Identifier:
 
     def answer(self, query: Query, illustrated: bool = False) -> Answer:
         """An `illustrated` answer also has what a page plots."""
-        if not query.standard:
+        if not query.internal_standard:
             return self.weigh(query, self.shortlist(query), illustrated)
         referenced = without_standard(query, self._pool(query))
         single = self.shortlist(referenced.query)

@@ -37,7 +37,7 @@ def _signals_in(pool: Pool) -> Signals:
 
 def without_standard(query: Query, pool: Pool) -> Referenced:
     """Each of its sets of C-H protons takes the signal that suits it best. Overlap can only make one too large."""
-    signals, standard = _signals_in(pool), query.standard
+    signals, standard = _signals_in(pool), query.internal_standard
     assert standard
     simulated = pool.simulated([standard.smiles], kinds=["nmr"])
     if not simulated or (protons_of(simulated[0]).multiplet == BROAD).all():
@@ -59,7 +59,7 @@ def without_standard(query: Query, pool: Pool) -> Referenced:
         raise UserError("the 1H spectrum shows nothing but the internal standard")
     rest = replace(signals.with_integrals(left), are_proportions=True)
     shifts_ppm = signals.shift_ppm[free][::-1].tolist()
-    query = replace(query, standard=None, notes=(*query.notes, *pool.evidence["nmr"].notes))
+    query = replace(query, internal_standard=None, notes=(*query.notes, *pool.evidence["nmr"].notes))
     return Referenced(query.with_spectrum(rest), amount / standard.equivalents, shifts_ppm)
 
 

@@ -38,7 +38,7 @@ def _with_peak(query: Query, peak: Spectrum) -> Query:
 
 def _answer_run(identifier: Identifier, query: Query, peaks: list[Spectrum], illustrated: bool) -> list[Answer]:
     """One for each peak of a GC or LC run. The first is for the largest peak that is explained."""
-    bare = replace(query, sample=replace(query.sample, spectra={}), standard=None)
+    bare = replace(query, sample=replace(query.sample, spectra={}), internal_standard=None)
     answers = [identifier.answer(_with_peak(bare, peak), illustrated) for peak in peaks]
     main = next((index for index, answer in enumerate(answers) if answer.none_probability <= 0.5), 0)
     if query.sample.spectra:
@@ -68,7 +68,7 @@ def identify(
     text: str | Path = "",
     formula: str = "",
     solvent: str = "",
-    standard: str = "",
+    internal_standard: str = "",
     rt: float | None = None,
     top: int = 5,
     illustrated: bool = False,
@@ -81,14 +81,14 @@ def identify(
     """What the reaction made. The spectra, `nmr`, `c13`, `ir` and `ms`, are whatever `read_spectrum` takes.
 
     Molecules are SMILES, names or structure files, in one text or in a list. Reactants may be left out where there
-    are candidates. `text` is an experimental paragraph, of which every spectrum is used. `standard` is an
-    internal standard with its amount, as in `CH2Br2 (1 equiv)`, and gives NMR yields.
+    are candidates. `text` is an experimental paragraph, of which every spectrum is used. An
+    `internal_standard` comes with its amount, as in `CH2Br2 (1 equiv)`, and gives NMR yields.
     An `identifier`, loaded once for many calls, takes the place of `top`, `models`, `simulators` and `calibration`.
     """
     unknown = spectra.keys() - set(COLUMNS)
     require(not unknown, f"'{min(unknown, default='')}' is not an option; the spectra are {', '.join(COLUMNS)}")
     cells = {"reactants": _listed(reactants), "reagents": _listed(reagents), "candidates": _listed(candidates)}
-    query = query_from(cells | {"formula": formula.strip(), "standard": standard.strip()})
+    query = query_from(cells | {"formula": formula.strip(), "internal_standard": internal_standard.strip()})
     require(not query.error, query.error)
     sources, solvent = {column: given for column, given in spectra.items() if _is_given(given)}, solvent_named(solvent)
     require(rt is None or "ms" in sources, "--rt picks a peak of the run given with --ms")

@@ -27,7 +27,7 @@ from dmmt.spectra.techniques import COLUMNS
 from dmmt.spectra.typed.paragraph import paragraphs_among, read_paragraph, text_of
 
 _SPECTRA = (*COLUMNS, SOFT_MS)
-_MOLECULES = ("reactants", "reagents", "target", "candidates", "standard")
+_MOLECULES = ("reactants", "reagents", "target", "candidates", "internal_standard")
 _COLUMNS = ("id", *_MOLECULES, "formula", "solvent", "rt", "text", *_SPECTRA)
 
 
@@ -39,7 +39,7 @@ class Query:
     candidates: tuple[str, ...] = ()  # the network does not read these; verification does
     is_standard: bool = False  # its molecules are known to be in their standard forms
     drawn_candidates: tuple[str, ...] = ()  # with any stereochemistry that the user gave them
-    standard: InternalStandard | None = None  # in the 1H spectrum; verification gives yields against it
+    internal_standard: InternalStandard | None = None  # in the 1H spectrum; verification gives yields against it
     notes: tuple[str, ...] = ()  # on the input: what had another reading, and what was not used
 
     @property
@@ -107,8 +107,8 @@ def query_from(cells: dict[str, str], folder: Path | None = Path(), stereo: bool
         drawn = tuple(_without_counter_ions(smiles, stereo=True).smiles for smiles in expected.substances)
         query = Query(sample, candidates=tuple(candidates), drawn_candidates=drawn, notes=notes)
         query = query.with_formula(cells.get("formula", ""))
-        if cells.get("standard"):
-            query = replace(query, standard=read_internal_standard(cells["standard"], folder))
+        if added := cells.get("internal_standard"):
+            query = replace(query, internal_standard=read_internal_standard(added, folder))
         solvent, minutes = solvent_named(cells.get("solvent", "")), _minutes(cells.get("rt", ""))
         for kind in filter(cells.get, _SPECTRA):
             source = cells[kind] if folder else read_typed(cells[kind], kind)

@@ -26,7 +26,7 @@ EXAMPLE: dict[str, Any] = {  # a Suzuki coupling, with spectra that are model-wr
     "7.00 (d, J = 8.8 Hz, 2H), 3.86 (s, 3H), 2.63 (s, 3H). 13C NMR (101 MHz, CDCl3) δ 197.7, 159.9, 145.4, 135.3, "
     "132.2, 128.9, 128.4, 126.6, 114.4, 55.4, 26.6. LCMS (ES+) m/z 227.1 [M+H]+.",
 }
-TEXT_FIELDS = ("reactants", "reagents", "candidates", "formula", "solvent", "standard", "text", *COLUMNS)
+TEXT_FIELDS = ("reactants", "reagents", "candidates", "formula", "solvent", "internal_standard", "text", *COLUMNS)
 _RUNNERS_UP = 2  # in a row of a table
 
 
@@ -41,7 +41,7 @@ class Question(Form):
     candidates: str | list[str] = ""
     formula: str = ""
     solvent: str = ""
-    standard: str = ""
+    internal_standard: str = ""
     text: str = ""
     kinds: dict[str, str] = Field(default_factory=dict)  # the technique of a file that does not say
     unused: list[str] = Field(default_factory=list)  # dropped spectra, by name

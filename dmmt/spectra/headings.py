@@ -26,7 +26,7 @@ _SPELLINGS = {
     "reactants": r"reactants?|startingmaterials?",
     "reagents": r"reagents?",
     "candidates": r"candidates?",
-    "standard": r"(?:internal|nmr)standard",
+    "internal_standard": r"(?:internal|nmr)standard",
     "solvent": r"nmrsolvent",
     "rt": r"retentiontime",
 }

@@ -9,6 +9,7 @@ from math import floor
 
 import numpy as np
 
+from dmmt.spectra.hidden_lines import with_residual_apart, with_water_apart
 from dmmt.spectra.nmr_picking import Signal, signals_of
 from dmmt.spectra.nmr_trace import Trace, levelled
 from dmmt.spectra.proton_counts import is_whole, proton_scales, protons_per_area
@@ -78,6 +79,16 @@ def _with_line_apart(signals: list[Signal], ppm: float, megahertz: float) -> lis
     return signals
 
 
+def _with_hidden_lines_apart(trace: Trace, signals: list[Signal], solvent: Solvent) -> list[Signal]:
+    """By their shapes. Where the lines are too far from Lorentzian for that, a tall solvent line still shows."""
+    signals = with_water_apart(trace, signals, solvent) or signals
+    if parted := with_residual_apart(trace, signals, solvent):
+        return parted
+    for ppm in solvent.residual_ppm:
+        signals = _with_line_apart(signals, ppm, trace.megahertz)
+    return signals
+
+
 def _mark_work_up(signals: list[Signal], solvent: Solvent) -> None:
     singlets = [signal for signal in signals if signal.is_singlet]
     for ppm in GREASE_PPM[1:]:
@@ -110,6 +121,9 @@ def _mark_suspects(signals: list[Signal], solvent_name: str, megahertz: float) -
     for ppm in solvent.residual_ppm:
         for signal in _near(narrow, ppm, _RESIDUAL_ERROR):
             signal.doubt = solvent_name
+    for signal in signals:
+        if signal.is_cleared and signal.doubt in ("water", solvent_name):
+            signal.doubt = ""
     for parent in [signal for signal in signals if signal.doubt in ("TMS", solvent_name)]:
         for signal in signals:
             if signal.may_be_satellite_of(parent, megahertz):
@@ -210,10 +224,10 @@ def integrate(spectrum: NmrSpectrum) -> Integration:
         return Integration([], spectrum.solvent, [], trace)
     solvent, error_ppm = reference_of(trace, signals, spectrum.solvent, not is_unreferenced(spectrum.x))
     signals = [signal.moved(-error_ppm) for signal in signals]
-    for ppm in SOLVENTS[solvent].residual_ppm:
-        signals = _with_line_apart(signals, ppm, trace.megahertz)
+    trace = trace._replace(x=trace.x - error_ppm)
+    signals = _with_hidden_lines_apart(trace, signals, SOLVENTS[solvent])
     _mark_suspects(signals, solvent, trace.megahertz)
     kept, removed = _counted(sorted(signals, key=lambda signal: signal.shift_ppm), solvent)
     if not spectrum.megahertz:  # hertz from a guessed field would mislead
         kept = [replace(signal, coupling_hz=0) for signal in kept]
-    return Integration(kept, solvent, list(dict.fromkeys(removed)), trace._replace(x=trace.x - error_ppm), error_ppm)
+    return Integration(kept, solvent, list(dict.fromkeys(removed)), trace, error_ppm)

@@ -53,6 +53,7 @@ class Signal:
     coupling_hz: float = 0  # the largest, if its shape shows it
     doubt: str = ""  # the solvent or impurity that it may be, or may hold
     is_split_by_deuterium: bool = False  # the narrow quintet of a CHD2 group, of which three lines may show
+    is_cleared: bool = False  # the solvent's line or water's has been parted from it
     lines: list[Line] = field(default_factory=list, repr=False)
 
     @property

@@ -36,7 +36,7 @@ _ENOUGH_ALONE = 2.9  # from its lines, for a spectrum whose axis says nothing
 
 _LINE_ERROR_PPM = 0.018  # between a line and the tables, once the spectrum is referenced
 _HIDING_PPM = 0.04
-_NARROW_HZ, _UNRESOLVED_QUINTET_HZ = 10, 3.2
+_NARROW_HZ, _UNRESOLVED_QUINTET_HZ, _DEUTERIUM_COUPLING_HZ = 10, 3.2, 1.9
 _FAINTEST, _SIGNIFICANT = 2e-4, 0.02  # of the whole integral
 _LEAST_WATER = 0.002
 _MOST_SIGNALS = 60
@@ -66,13 +66,15 @@ def is_unreferenced(x: np.ndarray) -> bool:
 def is_narrow(signal: Signal, megahertz: float) -> bool:
     """One sharp line, or the few close ones that deuterium makes of it."""
     width_hz = 2 * signal.half_width_ppm * megahertz + signal.tallest_line.width_hz
-    return signal.is_split_by_deuterium or (width_hz < _NARROW_HZ and signal.shape not in ("d", "dd"))
+    # A quintet that is barely resolved may show only two of its tops.
+    is_doublet = signal.shape in ("d", "dd") and signal.coupling_hz > _DEUTERIUM_COUPLING_HZ
+    return signal.is_split_by_deuterium or (width_hz < _NARROW_HZ and not is_doublet)
 
 
 def _like_quintet(mark: Signal) -> float:
     if mark.is_split_by_deuterium:
         return 1
-    return 0.5 if len(mark.lines) > 2 or mark.tallest_line.width_hz > _UNRESOLVED_QUINTET_HZ else 0
+    return 0.5 if len(mark.lines) > 1 or mark.tallest_line.width_hz > _UNRESOLVED_QUINTET_HZ else 0
 
 
 def _marks(signals: list[Signal], megahertz: float) -> _Marks:
@@ -112,7 +114,7 @@ def _points_at(marks: _Marks, errors_ppm: np.ndarray, shift_ppm: float, points: 
 
 def _points_as_residual(marks: _Marks, solvent: Solvent) -> np.ndarray:
     """Few compounds have a small singlet where chloroform does, but many have one where DMSO or water does."""
-    if solvent.has_quintet:
+    if solvent.deuterium_hz:
         return _RESIDUAL * marks.weight / 2 + _DEUTERIUM_QUINTET * marks.like_quintet
     if solvent.residual_ppm:
         return _RESIDUAL * marks.weight * (marks.like_quintet < 1)

@@ -17,7 +17,7 @@ class Solvent(NamedTuple):
     dichloromethane_ppm: float
     acetone_ppm: float
     silicone_ppm: float = 0.07  # of joint grease
-    has_quintet: bool = False  # its residual signal is that of a CHD2 group
+    deuterium_hz: float = 0  # the coupling, if its residual signal is the quintet of a CHD2 group
 
     @property
     def proton_lines_ppm(self) -> tuple[float, float]:
@@ -36,14 +36,14 @@ class CarbonSignal(NamedTuple):
 SOLVENTS = {
     "CDCl3": Solvent("cdcl|dccl3|chcl3|chloroform", (7.26,), 1.56, 0, False, (4.12, 2.05, 1.26), 5.30, 2.17),
     "DMSO-d6": Solvent(
-        r"dmso|\(cd3\)2so|cd3socd3|sulfoxide", (2.50,), 3.33, 1, False, (4.03, 1.99, 1.17), 5.76, 2.09, -0.06, True
+        r"dmso|\(cd3\)2so|cd3socd3|sulfoxide", (2.50,), 3.33, 1, False, (4.03, 1.99, 1.17), 5.76, 2.09, -0.06, 1.85
     ),
-    "CD3OD": Solvent("cd3od|meod|meoh|methanol", (3.31,), 4.87, 0.7, True, (4.09, 2.01, 1.24), 5.49, 2.15, 0.1, True),
+    "CD3OD": Solvent("cd3od|meod|meoh|methanol", (3.31,), 4.87, 0.7, True, (4.09, 2.01, 1.24), 5.49, 2.15, 0.1, 1.65),
     "D2O": Solvent("d2o|deuteriumoxide", (), 4.79, 0.7, True, (4.14, 2.07, 1.24), 5.47, 2.22),
     "acetone-d6": Solvent(
-        r"aceton(?!i)|\(cd3\)2co|cd3cocd3", (2.05,), 2.84, 0.7, False, (4.05, 1.97, 1.2), 5.63, 2.09, 0.13, True
+        r"aceton(?!i)|\(cd3\)2co|cd3cocd3", (2.05,), 2.84, 0.7, False, (4.05, 1.97, 1.2), 5.63, 2.09, 0.13, 2.2
     ),
-    "CD3CN": Solvent("cd3cn|acetonitrile|mecn", (1.94,), 2.13, 0.4, False, (4.06, 1.97, 1.20), 5.44, 2.08, 0.08, True),
+    "CD3CN": Solvent("cd3cn|acetonitrile|mecn", (1.94,), 2.13, 0.4, False, (4.06, 1.97, 1.20), 5.44, 2.08, 0.08, 2.5),
     "CD2Cl2": Solvent(
         "cd2cl2|dichloromethane|methylenechloride", (5.32,), 1.52, 0, False, (4.08, 2, 1.23), 5.33, 2.12, 0.09
     ),

@@ -70,6 +70,10 @@ _NEAR_AN_END = 0.2  # of a full yield; `<5` lies between 0 and 5, but `<60` says
 _LARGEST_FRACTION = 1.2  # an assay's yield can pass 1 a little
 
 
+# A typeset minus, and the full-width forms that East Asian keyboards type.
+_PLAIN_DIGITS = {0x2212: "-"} | {code: chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F)}
+
+
 def unit_named(spelling: str) -> str:
     plain = spelling.casefold().replace(" ", "")
     return _UNIT_OF_SPELLING.get(plain, plain)
@@ -82,7 +86,7 @@ def _squeezed(text: str) -> str:
 
 @lru_cache(maxsize=_REMEMBERED_CELLS)
 def quantity(text: str) -> Quantity | None:
-    plain = text.casefold().replace("\u2212", "-").strip("~≈' ")
+    plain = text.translate(_PLAIN_DIGITS).casefold().strip("~≈' ")
     if _squeezed(plain) in ("rt", "roomtemperature", "ambient"):
         return Quantity(_ROOM_CELSIUS, "c")
     match = _QUANTITY.fullmatch(plain)

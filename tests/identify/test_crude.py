@@ -63,7 +63,7 @@ def test_a_conversion_is_read_from_a_trace_in_which_signals_overlap(ask, convers
 
 def test_a_standard_gives_the_yield_and_what_is_left(ask):
     crude = integrated((BIARYL_NMR, 0.62), (BROMIDE_NMR, 0.21), (TRIMETHOXYBENZENE_NMR, 1 / 3))
-    answer = ask(SUZUKI, nmr=crude, standard="1,3,5-trimethoxybenzene (1/3 equiv)")
+    answer = ask(SUZUKI, nmr=crude, internal_standard="1,3,5-trimethoxybenzene (1/3 equiv)")
     assert answer.nmr_yields == pytest.approx({BIARYL: 0.62, BROMIDE: 0.21}, abs=0.01)
     assert f"{BIARYL}: 62% NMR yield" in str(answer) and f"{BROMIDE}: 21% is left" in str(answer)
     assert "6.09 and 3.77 ppm" in " ".join(answer.notes)
@@ -72,13 +72,13 @@ def test_a_standard_gives_the_yield_and_what_is_left(ask):
 def test_a_signal_that_hides_other_protons_does_not_measure_the_standard(ask):
     overlapped = [row for row in BIARYL_NMR if row[0] != 3.86]
     crude = integrated((overlapped, 0.8), ([(6.09, 3, "s"), (3.80, 9 + 3 * 0.8, "s")], 1))
-    answer = ask(SUZUKI, nmr=crude, standard="TMB, 100 mol%")
+    answer = ask(SUZUKI, nmr=crude, internal_standard="TMB, 100 mol%")
     assert answer.nmr_yields == pytest.approx({BIARYL: 0.8}, abs=0.01) and not answer.mixture
 
 
 def test_a_yield_from_a_trace_with_a_standard_of_one_line(ask):
     parts = [(integrated((BIARYL_NMR, 1)), 0.37), (integrated(([(4.93, 2, "s")], 1)), 0.5)]
-    answer = ask(SUZUKI, nmr=drawn(parts, Random(0)), standard="0.5 eq. of CH2Br2")
+    answer = ask(SUZUKI, nmr=drawn(parts, Random(0)), internal_standard="0.5 eq. of CH2Br2")
     assert answer.nmr_yields == pytest.approx({BIARYL: 0.37}, abs=0.02)
 
 
@@ -96,7 +96,7 @@ def test_a_yield_from_a_trace_with_a_standard_of_one_line(ask):
 )
 def test_a_standard_that_cannot_be_used_is_refused(ask, standard, message):
     with pytest.raises(UserError, match=message):
-        ask(SUZUKI, nmr=integrated((BIARYL_NMR, 1)), standard=standard)
+        ask(SUZUKI, nmr=integrated((BIARYL_NMR, 1)), internal_standard=standard)
 
 
 @pytest.mark.parametrize("as_trace", [False, True])

@@ -109,5 +109,6 @@ def verdict(sample):
 if __name__ == "__main__":
     first_seed = 1_000_000  # the tests use the first few hundred
     samples = map(made, range(first_seed, first_seed + int(sys.argv[1])))
-    verdicts = Counter(("clear" if one.is_clear else "overlapped", verdict(one)) for one in samples)
+    fields = {True: "60-80 MHz", False: "200-800 MHz"}
+    verdicts = Counter((fields[one.spectrum.megahertz < 100], verdict(one)) for one in samples)
     print(*sorted(verdicts.items()), f"in {time.process_time():.0f} s", sep="\n")

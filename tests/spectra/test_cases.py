@@ -23,7 +23,7 @@ def assert_signals(path, expected, error_ppm=0.015, least_protons=0.0):
     found = read_spectrum(path, "nmr").cleaned()
     kept = found.y > least_protons
     assert found.x[kept] == pytest.approx(list(expected), abs=error_ppm)
-    assert found.y[kept] == pytest.approx(list(expected.values()), rel=0.15)
+    assert found.y[kept] == pytest.approx(list(expected.values()), rel=0.17)  # a broad OH runs highest
 
 
 @pytest.mark.parametrize(

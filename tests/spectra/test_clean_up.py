@@ -97,3 +97,23 @@ def test_a_crude_spectrum_keeps_its_minor_signals():
     shifts_ppm = np.array([signal.shift_ppm for signal in found.signals])
     assert np.abs(shifts_ppm - np.array([[10.0], [6.43], [5.94], [3.79]])).min(1).max() < 0.02
     assert "ethyl acetate" in found.removed
+
+
+def lorentzian(x, ppm, protons, width_hz):
+    return protons * 1.2 / width_hz / (1 + ((x - ppm) * 800 / width_hz) ** 2)  # made-up lines are 1.2 Hz wide
+
+
+@pytest.mark.parametrize("water", [0.6, 1.4])
+def test_water_is_parted_from_a_multiplet_that_it_lies_in(water):
+    x, y = proton_trace([(0, 0.3, 0), (0.9, 3, 2), (1.57, 2, 3), (3.6, 2, 2)])
+    found = integrate(ProtonSpectrum(x, y + lorentzian(x, 1.565, water, 6), is_trace=True, megahertz=400))
+    assert [signal.area for signal in found.signals if not signal.doubt] == pytest.approx([3, 2, 2], abs=0.15)
+
+
+def test_a_signal_under_the_solvents_quintet_is_not_lost():
+    x, y = proton_trace([(0, 0.3, 0), (1.1, 3, 2), (2.49, 2, 3), (7.8, 2, 1)])
+    for line, share in enumerate([1, 2, 3, 2, 1]):
+        y += lorentzian(x, 2.5 + (line - 2) * 1.85 / 400, 1.5 * share / 9, 1.2)
+    found = integrate(ProtonSpectrum(x, y, is_trace=True, megahertz=400, solvent="DMSO-d6"))
+    assert [signal.area for signal in found.signals] == pytest.approx([3, 2, 2], abs=0.15)
+    assert "DMSO-d6" in found.removed

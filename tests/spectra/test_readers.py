@@ -11,6 +11,7 @@ from dmmt.files.errors import UserError
 from dmmt.spectra import ms, nmr
 from dmmt.spectra.readers import interpreted, read_spectrum, read_spectrum_file
 from dmmt.spectra.readers.asdf import decode_ordinates
+from dmmt.spectra.readers.columns import read_columns
 from dmmt.spectra.readers.jcamp import read_jcamp
 from tests.helpers import SHARED, needs_data
 from tests.spectra.made_up import JCAMP
@@ -228,3 +229,18 @@ def test_published_proton_lists_sum_to_their_stated_count():
             read.append(read_spectrum(record["h1_text"]).y.sum() == record["H_listed"])
     assert len(read) > 0.95 * len(records)  # the rest have typing errors or signals with no integral
     assert np.mean(read) > 0.99
+
+
+@pytest.mark.parametrize("row", ["{x:.4f},{y:.3e}", "{x:.4f}\t{y:.3f}\r", "{x:.4f};{y:.3f}", '"{x:.4f}","{y:.3f}"'])
+@pytest.mark.parametrize("decimal_comma", [False, True])
+def test_long_columns_read_as_short_ones_do(row, decimal_comma):
+    x, y = np.linspace(-1, 11, 5000).round(4), np.arange(5000) % 7 / 4
+    lines = [row.format(x=a, y=b) for a, b in zip(x, y, strict=True)]
+    if decimal_comma and "}," not in row:
+        lines = [line.replace(".", ",") for line in lines]
+    found = read_columns(["ppm intensity", *lines[:2500], "", *lines[2500:], "end of data"])
+    assert (found.x.tolist(), found.y.tolist()) == (x.tolist(), y.tolist())
+    with pytest.raises(UserError, match="line 3002 is not two numbers"):
+        read_columns(["ppm intensity", *lines[:3000], "overflow", *lines[3000:]])
+    with pytest.raises(UserError, match="3 columns"):
+        read_columns([*lines[:3072], "1 2 3"])

@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import shlex
 import shutil
 import signal
 import subprocess
@@ -11,7 +13,10 @@ import psutil
 import pytest
 
 from dmmt.shards.shard_set import ShardSet
-from tests.helpers import ROOT, TINY, as_flags, assert_identical, metrics, needs, read_csv, wait_for
+from tests.helpers import MPI_ON_LOOPBACK, ROOT, TINY, as_flags, assert_identical, metrics, needs, read_csv, wait_for
+from tests.manual.lab import tiny_sweep
+from tests.manual.pages import PAGES, blocks_in, briefly, is_of_the_cluster
+from tests.ranks import free_port
 from tools.local_slurm import local_cluster
 
 SEEDS = int(os.environ.get("DMMT_TEST_SEEDS", 2))  # the script's own five take too long for every run
@@ -199,3 +204,41 @@ def test_the_scripts_for_sharding_and_scoring(cluster, corpus, shards, trained):
     assert ShardSet(cluster.home / "again").fingerprint == ShardSet(shards).fingerprint
     cluster.run(*submit, "slurm/score.sh", "again", "--model", "model", "--out", "bulk.csv", "--limit", 20)
     assert len(read_csv(cluster.home / "bulk.csv")) == 20
+
+
+ON_THIS_CLUSTER = {
+    "--partition gpu": "--partition debug",
+    "'$EDITOR'": "test -f",
+    "sbatch ": "sbatch --nodes=2 --ntasks=2 --ntasks-per-node=1 --mem-per-cpu=1G ",
+    "slurm/train_ensemble.sh": "--array=0 slurm/train_ensemble.sh",
+    "mpiexec": "mpiexec.gforker",
+    "torchrun": "torchrun --nnodes=1 --master-addr=127.0.0.1 --master-port=PORT",
+}
+
+
+def test_the_manuals_commands_for_a_cluster(cluster, corpus):
+    """The pages share a folder, so a command that an earlier one gave is not run again. Sweeps get tiny files."""
+    lab, done = cluster.home / "manual", set()
+    cluster.run("mkdir", lab)
+    shutil.copy(corpus, lab / "reactions.txt")
+    environment = " ".join(f"{name}={value}" for name, value in MPI_ON_LOOPBACK.items())
+    for page in ("docs/tutorials/cluster.md", *PAGES):
+        for block in (block for block in blocks_in(page) if is_of_the_cluster(page, block)):
+            if block.file_name:
+                (lab / block.file_name).write_text(block.text)
+            for words in block.commands:
+                if (line := shlex.join(briefly(words))) in done:
+                    continue
+                done.add(line)
+                if words[1] == "sweep" and "--dry-run" not in words:
+                    (lab / words[2]).write_text(tiny_sweep())
+                for theirs, ours in ON_THIS_CLUSTER.items():
+                    line = line.replace(theirs, ours.replace("PORT", str(free_port())))
+                start = f"cd {lab}; rm -rf run; export {environment}; [ ! -f slurm/site.env ] || source slurm/site.env"
+                printed = cluster.run("bash", "-c", f"{start}; {line}")
+                cluster.wait_until_idle(400)
+                for job in re.findall(r"Submitted batch job (\d+)", printed):
+                    logs = [path.read_text() for path in lab.glob(f"slurm-{job}*.out")]
+                    assert "ExitCode=0:0" in cluster.run("scontrol", "show", "job", job), logs
+    assert len(read_csv(lab / "scores.csv")) == 1
+    assert all(read_csv(lab / "runs" / name / "results.csv") for name in ("ensemble", "rates", "curve"))

@@ -18,6 +18,7 @@ from dmmt.train.records import read_status
 from tests import ranks
 from tests.helpers import (
     DMMT,
+    MPI_ON_LOOPBACK,
     ROOT,
     TINY,
     as_flags,
@@ -45,7 +46,6 @@ finally:
     names = [path.read_text() for path in pathlib.Path("/proc/self/task").glob("*/comm")]
     assert not any("gloo" in name for name in names), names
 """
-MPI_ON_LOOPBACK = {"UCX_TLS": "self,sm", "FI_PROVIDER": "tcp", "FI_TCP_IFACE": "lo"}
 
 
 def assert_close(run, reference):

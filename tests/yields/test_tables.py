@@ -197,6 +197,10 @@ def test_units_convert_there_and_back(value, given, wanted):
     assert there is None or converted(Quantity(there, wanted), given) == pytest.approx(value, abs=1e-6)
 
 
+def test_full_width_digits_are_numbers():
+    assert outcome("７２．５％", 100) == 72.5
+
+
 def test_plate_grids(tmp_path):
     def grid(title, cell):
         return [

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -13,44 +14,73 @@ from dmmt.spectra.typed.text import plain
 _DOTTED = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
 _COMMAED = r"[+-]?\d+(?:,\d+)?(?:[eE][+-]?\d+)?"
 _ROWS = (re.compile(rf"{_COMMAED}(?:[\s;|]+{_COMMAED})+"), re.compile(rf"{_DOTTED}(?:[\s,;|]+{_DOTTED})+"))
+_PAIRS = (re.compile(rf"(?>{_COMMAED}[ \t;]+{_COMMAED}\n)+"), re.compile(rf"(?>{_DOTTED}[ \t,;]+{_DOTTED}\n)+"))
+_BLOCK_LINES = 1024
 _FEWEST_TRACE_POINTS = 200
-
 
 _TIME = re.compile(r"(?i)(?:(?:retention |acq\w* )?time|t|rt)\W*(?:[mµμu]?s|sec\w*|min\w*)?\W*|seconds|minutes")
 _X_UNITS = {"NANOMETERS": r"\bnm\b|nanomet", "MICROMETERS": r"\b[µμu]m\b|micro(?:met|n)", "HZ": r"\bhz\b|hertz"}
 
 
+def _numbers_in(line: str) -> tuple[str, list[str]]:
+    """The line without its quotes, and its numbers if it holds nothing else."""
+    if re.fullmatch(rf'"{_COMMAED}","{_COMMAED}"', line.strip()):
+        line = line.strip()[1:-1].replace('","', ";")
+    line = re.sub(r'^"|"$|"(?=[\s,;|])|(?<=[\s,;|])"', "", plain(line).strip(" \t\r\n\x1a,;|"))
+    if _ROWS[0].fullmatch(line):
+        return line, re.split(r"[\s;|]+", line.replace(",", "."))
+    return line, re.split(r"[\s,;|]+", line) if _ROWS[1].fullmatch(line) else []
+
+
+def _plain_pairs(lines: list[str]) -> np.ndarray | None:
+    """Many lines at once, if each is just two numbers. That is nearly all of a long file."""
+    text = "\n".join(map(str.strip, lines)) + "\n"
+    if _PAIRS[0].fullmatch(text):
+        text = text.replace(",", ".")
+    elif not _PAIRS[1].fullmatch(text):
+        return None
+    return np.array(text.replace(",", " ").replace(";", " ").split(), float).reshape(-1, 2)
+
+
+def _two_columns(rows: list[list[str]], blocks: list[np.ndarray]) -> np.ndarray:
+    if (width := max(map(len, rows))) == 2:
+        return np.array(rows, float)
+    table = np.array([row for row in rows if len(row) == width], float)
+    if width > 3 or blocks or len(table) < len(rows) or not (np.diff(table[:, 0]) == 1).all():
+        raise UserError(f"it has {width} columns of numbers; keep the position and the intensity")
+    return table[:, 1:] if table[0, 0] in (0, 1) else table[:, :2]  # row numbers, or a relative intensity
+
+
 def _table(lines: Iterable[str]) -> tuple[str, np.ndarray]:
     """The lines above the numbers, and their first two columns."""
-    heading, rows, gap = "", list[list[str]](), None
-    for number, raw in enumerate(lines, 1):
-        line = re.sub(r'^"|"$|"(?=[\s,;|])|(?<=[\s,;|])"', "", plain(raw).strip(" \t\r\n\x1a,;|"))
-        if re.fullmatch(rf'"{_COMMAED}","{_COMMAED}"', raw.strip()):
-            line = raw.strip()[1:-1].replace('","', ";")
-        if commas := _ROWS[0].fullmatch(line):
-            line = line.replace(",", ".")
-        if commas or _ROWS[1].fullmatch(line):
-            if gap:
-                raise UserError(f"line {gap[0]} is not two numbers: '{gap[1][:40]}'")
-            rows.append(re.split(r"[\s,;|]+", line))
-            if len(rows) > MAX_POINTS:
-                raise UserError(f"more than {MAX_POINTS:,} points")
-        elif line and len(rows) > 2:
-            gap = gap or (number, line)  # a footer, unless more numbers follow
-        elif line:
-            heading, rows = f"{heading[-2000:]}\n{line}", []
-    if not (rows or heading):
+    heading, rows, blocks, gap = "", list[list[str]](), list[np.ndarray](), None
+    lines, lines_read, points = iter(lines), 0, 0
+    while some := list(islice(lines, _BLOCK_LINES)):
+        is_in_pairs = points > 2 and not gap and all(len(row) == 2 for row in rows)
+        if is_in_pairs and (pairs := _plain_pairs(some)) is not None:
+            blocks += [np.array(rows, float).reshape(-1, 2), pairs]
+            rows, points = [], points + len(pairs)
+        else:
+            for number, (line, numbers) in enumerate(map(_numbers_in, some), lines_read + 1):
+                if numbers and gap:
+                    raise UserError(f"line {gap[0]} is not two numbers: '{gap[1][:40]}'")
+                if numbers:
+                    rows.append(numbers)
+                    points += 1
+                elif line and points > 2:
+                    gap = gap or (number, line)  # a footer, unless more numbers follow
+                elif line:
+                    heading, rows, points = f"{heading[-2000:]}\n{line}", [], 0
+        lines_read += len(some)
+        if points > MAX_POINTS:
+            raise UserError(f"more than {MAX_POINTS:,} points")
+    if not (points or heading):
         raise UserError("it is empty")
-    if not rows:
+    if not points:
         raise UserError(
             "it is not a spectrum in a format that is read, nor two columns of numbers with nothing beside them"
         )
-    if (width := max(map(len, rows))) > 2:
-        table = np.array([row for row in rows if len(row) == width], float)
-        if width > 3 or len(table) < len(rows) or not (np.diff(table[:, 0]) == 1).all():
-            raise UserError(f"it has {width} columns of numbers; keep the position and the intensity")
-        return heading, table[:, 1:] if table[0, 0] in (0, 1) else table[:, :2]  # row numbers, or a relative intensity
-    return heading, np.array(rows, float)
+    return heading, np.concatenate([*blocks, _two_columns(rows, blocks)] if rows else blocks)
 
 
 def _is_trace(x: np.ndarray) -> bool:
