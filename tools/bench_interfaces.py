@@ -19,6 +19,7 @@ from typing import Annotated
 import numpy as np
 import typer
 
+from dmmt.files.tables import write_table
 from dmmt.files.text import read_lines
 from tools.measure import report
 
@@ -35,6 +36,12 @@ for run in "ab":
     ends.append(time.time())
 print(json.dumps(ends))
 """
+_PARAGRAPH = (
+    "1H NMR (400 MHz, CDCl3) δ 8.12 (dd, J = 7.9, 1.7 Hz, 1H), 7.62 (td, J = 7.8, 1.7 Hz, 1H), 7.35 (t, J = 7.6 Hz, 1H), "
+    "7.14 (d, J = 8.1 Hz, 1H), 2.35 (s, 3H). 13C NMR δ 170.1, 169.8, 151.3, 134.9, 132.5, 126.2, 124.0, 122.3, 21.0. "
+    "LCMS 179 [M-H]-."
+)
+_WITTIG = ["--reactants", "O=Cc1ccccc1.COC(=O)C=P(c1ccccc1)(c1ccccc1)c1ccccc1"]
 _ASPIRIN = ["--reactants", "O=C(O)c1ccccc1O.CC(=O)OC(C)=O"]
 
 
@@ -63,10 +70,17 @@ def _commands(data: Path, work: Path) -> dict[str, tuple[list[int], Callable[[in
             islice((text for text in products if "." not in text and "Sn" not in text and len(text) < 60), count)
         )
 
-    def measured(count: int) -> Path:
-        lists = (json.loads(line) for line in read_lines(data / "spectra/h1_typed_with_reactions.jsonl.gz"))
-        lines = [f"{'.'.join(row['reactants'])}\t{row['h1_text']}" for row in islice(lists, count)]
-        (path := work / f"measured-{count}.tsv").write_text("\n".join(["reactants\tnmr", *lines]))
+    def solved(count: int) -> Path:
+        """Patents' cases with their products."""
+        lists = (json.loads(line) for line in read_lines(data / "spectra/h1_typed_with_procedures.jsonl.gz"))
+        rows = ([".".join(row["reactants"]), row["h1_text"], row["smiles"]] for row in lists if row["H_count_ok"])
+        write_table(path := work / f"solved-{count}.csv", ["reactants", "nmr", "target"], islice(rows, count))
+        return path
+
+    def untried(values: int) -> Path:
+        """Four factors of so many values each, and no outcome yet."""
+        rows = [[f"ligand {row}", f"base {row}", f"solvent {row}", 20 + 5 * row, ""] for row in range(values)]
+        write_table(path := work / f"untried-{values}.csv", ["ligand", "base", "solvent", "temperature", "yield"], rows)
         return path
 
     def screen(count: int) -> list[object]:
@@ -86,9 +100,21 @@ def _commands(data: Path, work: Path) -> dict[str, tuple[list[int], Callable[[in
             [60_000],
             lambda n: ["identify", *_ASPIRIN, "--nmr", trace(n), "--report", work / "@.html"],
         ),
+        "identify --text": (
+            [1],
+            lambda n: ["identify", *_ASPIRIN, "--text", _PARAGRAPH],
+        ),
+        "identify, crude": ([1], lambda n: ["identify", *_WITTIG, "--nmr", data / "spectra/raw/crude/wittig.csv"]),
         "shard": (
             [30, 300, 3000],
-            lambda n: ["shard", rows("reactions/schneider50k.txt.gz", n), "--out", work / f"shards-{n}-@"],
+            lambda n: [
+                "shard",
+                rows("reactions/schneider50k.txt.gz", n),
+                "--workers",
+                1,
+                "--out",
+                work / f"shards-{n}-@",
+            ],
         ),
         "train": (
             [1, 3, 30],
@@ -107,8 +133,10 @@ def _commands(data: Path, work: Path) -> dict[str, tuple[list[int], Callable[[in
                 f"{out}-train{n}",
             ],
         ),
+        "export": ([30], lambda n: ["export", work / f"out-a-train{n}/checkpoints", "--out", work / "exported-@"]),
         "score": ([3, 30, 300], lambda n: ["score", shards, "--limit", n, *csv]),
-        "score --verify": ([1, 10], lambda n: ["score", measured(n), "--verify", *csv]),
+        "score --verify": ([1, 10], lambda n: ["score", solved(n), "--verify", "--processes", 1, *csv]),
+        "calibrate": ([12], lambda n: ["calibrate", solved(n), "--processes", 1, "--out", work / "lab-@.json"]),
         "study": ([2, 10, 100], lambda n: ["study", "errors", shards, "--limit", n, "--out", f"{out}-study{n}"]),
         "report": ([100], lambda n: ["report", work / f"out-a-study{n}"]),
         "yields fit": (
@@ -120,6 +148,11 @@ def _commands(data: Path, work: Path) -> dict[str, tuple[list[int], Callable[[in
             lambda n: ["yields", "predict", *screen(n), "--model", work / "model-200-a", *csv],
         ),
         "yields suggest": ([30, 300], lambda n: ["yields", "suggest", *screen(n), *target, *csv]),
+        "yields suggest --report": (
+            [30],
+            lambda n: ["yields", "suggest", *screen(n), *target, *csv, "--report", work / "@.html"],
+        ),
+        "yields suggest, no data": ([4, 8, 20], lambda n: ["yields", "suggest", untried(n), *target, *csv]),
         "yields atlas": (
             [100, 1000, 10_000],
             lambda n: ["yields", "atlas", rows(patents, n), "--out", work / "@.html"],

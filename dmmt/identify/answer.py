@@ -95,7 +95,7 @@ class Answer:
     notes: list[str]
     given: dict[str, str]  # the user's molecules, each with its role
     conversion: float | None = None  # of a mixture: products, as a share of them and their starting material
-    unexplained: float | None = None  # of a mixture of three or more: the share of the 1H integral that is left
+    unexplained: float | None = None  # of a mixture: the share of the 1H integral that is left
     nmr_yields: dict[str, float] = field(default_factory=dict)  # by SMILES, against an internal standard; 1 is 100%
     peaks: list["Answer"] = field(default_factory=list)  # of a GC or LC run with several; the first is this answer
 

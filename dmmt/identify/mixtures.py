@@ -29,6 +29,7 @@ class Mixture:
     share: float  # of the known component, by moles
     rest: Shortlist
     features: Features
+    unexplained: float  # as a share of the whole integral, with the likeliest second component
 
 
 def _by_protons_alone(shortlist: Shortlist) -> list[float]:
@@ -97,4 +98,7 @@ def find_mixture(single: Shortlist, expectation: Expectation) -> Mixture | None:
     chances, _ = probabilities(rest.prior_log_odds())
     rest_is_listed = chances @ [finalist.smiles in pool.roles for finalist in rest.finalists]
     features |= {"rest": _overall_log_odds(rest), "unlisted": features["unlisted"] * (1 - rest_is_listed)}
-    return Mixture(part, known_pool, float(pair.amounts[0] / pair.amounts.sum()), rest, features)
+    decomposer = expectation.decomposer
+    named = decomposer.fitted([pair.ingredients[0], decomposer.ingredient(rest.finalists[0])], [pair.amounts] * 2)
+    share = float(pair.amounts[0] / pair.amounts.sum())
+    return Mixture(part, known_pool, share, rest, features, decomposer.unexplained_share(named))

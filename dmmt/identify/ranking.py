@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from dmmt.chem.molecules import canonical, formula_of
 from dmmt.chem.standard import standard_parts
 from dmmt.identify import notes
-from dmmt.identify.answer import Answer, Component, RankedStructure
+from dmmt.identify.answer import Answer, Component, RankedStructure, percent
 from dmmt.identify.attribution import deciding_spectra
 from dmmt.identify.calibration import Calibration
 from dmmt.identify.crude import Crude
@@ -169,11 +169,11 @@ def answer_from(
             remarks += notes.close_isomers({ranked.smiles: ranked.probability for ranked in candidates}, single)
         elif pool.evidence:
             remarks.append("No candidate fits the spectra well.")
-    unexplained = mixture.unexplained if isinstance(mixture, Crude) else None
-    if unexplained is not None:
-        remarks.append(
-            f"These parts leave {unexplained:.0%} of the 1H integral unexplained. No odds were fitted for them."
-        )
+    unexplained = mixture.unexplained if mixture and shares else None
+    if unexplained:
+        remarks.append(f"These parts leave {percent(unexplained)} of the 1H integral unexplained.")
+    if isinstance(mixture, Crude):
+        remarks.append("With so many parts, the chances are only their shares: no odds were fitted for them.")
     remarks += notes.about_the_input(single)
     components = [Component(drawn.get(smiles, smiles), share, _role(pool, smiles)) for smiles, share in shares.items()]
     spent = {proposal.smiles for proposal in spent_reagents(pool)}

@@ -61,6 +61,12 @@ def test_a_conversion_is_read_from_a_trace_in_which_signals_overlap(ask, convers
     assert answer.conversion == pytest.approx(conversion, abs=0.04)
 
 
+def test_what_no_part_explains_is_told(ask):
+    answer = ask(SUZUKI, nmr=integrated((BIARYL_NMR, 0.6), (BROMIDE_NMR, 0.4), ([(5.6, 1, "d")], 0.25)))
+    assert {part.smiles for part in answer.mixture} == {BROMIDE, BIARYL}
+    assert answer.unexplained == pytest.approx(0.25 / (0.6 * 14 + 0.4 * 7 + 0.25), abs=0.003)
+
+
 def test_a_standard_gives_the_yield_and_what_is_left(ask):
     crude = integrated((BIARYL_NMR, 0.62), (BROMIDE_NMR, 0.21), (TRIMETHOXYBENZENE_NMR, 1 / 3))
     answer = ask(SUZUKI, nmr=crude, internal_standard="1,3,5-trimethoxybenzene (1/3 equiv)")
