@@ -37,7 +37,7 @@ for run in "ab":
 print(json.dumps(ends))
 """
 _PARAGRAPH = (
-    "1H NMR (400 MHz, CDCl3) δ 8.12 (dd, J = 7.9, 1.7 Hz, 1H), 7.62 (td, J = 7.8, 1.7 Hz, 1H), 7.35 (t, J = 7.6 Hz, 1H), "
+    "1H NMR (CDCl3) δ 8.12 (dd, J = 7.9, 1.7 Hz, 1H), 7.62 (td, J = 7.8, 1.7 Hz, 1H), 7.35 (t, J = 7.6 Hz, 1H), "
     "7.14 (d, J = 8.1 Hz, 1H), 2.35 (s, 3H). 13C NMR δ 170.1, 169.8, 151.3, 134.9, 132.5, 126.2, 124.0, 122.3, 21.0. "
     "LCMS 179 [M-H]-."
 )

@@ -8,7 +8,9 @@ from typing import Any
 
 import numpy as np
 import torch
+from rdkit.Chem.Descriptors import NumRadicalElectrons
 
+from dmmt.chem.molecules import parse
 from dmmt.chem.standard import standard_parts
 from dmmt.files.errors import UserError
 from dmmt.identify import novelty
@@ -41,6 +43,11 @@ def totals_of(smiles: str) -> np.ndarray:
     return atom_totals(graph_of(smiles)).sum(0)
 
 
+def _is_radical(smiles: str) -> bool:
+    """A proposer may leave an atom in brackets with too few bonds."""
+    return "[" in smiles and NumRadicalElectrons(parse(smiles)) > 0
+
+
 def standard_forms(spellings: Iterable[str], known: Iterable[str]) -> Iterator[str]:
     """Each once, of those that are molecules and not among the known. Of several parts, the largest counts."""
     seen = set(known)
@@ -62,6 +69,7 @@ class Pool:
         for evidence in self.evidence.values():
             evidence.expect(query.sample.reactants.split(".") if query.sample.reactants else list(query.candidates))
         self.precursors = novelty.Precursors(self.precursor_smiles or query.candidates)
+        self._has_radicals = any(map(_is_radical, self.roles))
         self.proposals: dict[str, Proposal] = {}
         self.stepping_stones: list[Proposal] = []  # worth building on, though they may not fit
         self.expected: list[str] = []  # what precedent would make of the precursors, likeliest first
@@ -109,7 +117,7 @@ class Pool:
 
     def add(self, molecules: Iterable[str], origin: str) -> list[Proposal]:
         """Of standard SMILES, whatever their size."""
-        wanted = list(dict.fromkeys(molecules))
+        wanted = [smiles for smiles in dict.fromkeys(molecules) if self._has_radicals or not _is_radical(smiles)]
         for proposal in self.simulated((smiles for smiles in wanted if smiles not in self.proposals), self.evidence):
             scores = [weighted_sum(EVIDENCE[kind].prior, fit.features) for kind, fit in proposal.fits.items()]
             proposal.promise = sum(scores)

@@ -11,7 +11,7 @@ class SearchSettings:
     """Proposers to leave out, by their names in `proposers.PROPOSERS`."""
     settled_log_odds: float = 3.0
     """The search stops once a candidate has these odds against "none of these", and explains every signal."""
-    settling_step: float = 0.8
+    settling_step: float = 0.4
     """Each stage lowers those odds by this much, as less and less is left to find."""
 
     # Budgets.
@@ -28,10 +28,12 @@ class SearchSettings:
     """Products of mined transformations that are built from one set of precursors."""
     transformed_kept: int = 18
     """How many of those are simulated; the next four are the same for one stage of the other proposers."""
-    recombined: int = 70
+    recombined: int = 60
     edited: int = 30
     repaired: int = 40
     isomers: int = 24
+    widely_recombined: int = 160
+    """In place of `recombined`, the third time, when the usual ways have failed. Additions get half as many again."""
     stepping_stones: int = 12
     """Molecules that do not fit, kept because one more step may: a protected product, or two of three parts."""
     finalists: int = 6

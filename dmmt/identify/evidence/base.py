@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
@@ -72,6 +72,9 @@ class ShiftScale(NamedTuple):
     grid_ppm: np.ndarray
     blurs_ppm: tuple[float, ...]  # a sharp one for detail, and a broad one so that a near miss beats a far one
     moved_ppm: tuple[float, float]  # how far a new bond moves the atom that it is made to, and that atom's neighbours
+    opened_ppm: Mapping[
+        int, tuple[float, float]
+    ] = {}  # the usual shift and its spread, once a bond of this order opens
     exchange_ppm: float = 0  # how uncertain the shift of an OH or NH is
 
     @property

@@ -17,7 +17,9 @@ from dmmt.simulate.structure import Structure
 from dmmt.spectra.c13 import UNLABELLED, CarbonSpectrum
 from dmmt.spectra.multiplets import MULTIPLET_NAMES
 
-_SCALE = ShiftScale("C", np.arange(-6.0, 226, 2.5), blurs_ppm=(2.5, 8.0), moved_ppm=(14.0, 4.0))
+_SCALE = ShiftScale(
+    "C", np.arange(-6.0, 226, 2.5), blurs_ppm=(2.5, 8.0), moved_ppm=(14.0, 4.0), opened_ppm={2: (52, 20), 3: (135, 18)}
+)
 _LEAST_ERROR_PPM, _USUAL_ERROR_PPM = 0.5, 1.5
 _SPECTROMETER_MHZ = 100  # for the width of a multiplet whose lines are listed one by one
 _LARGE_COUPLING_HZ = 100  # over one bond to fluorine

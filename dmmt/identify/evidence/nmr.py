@@ -23,7 +23,14 @@ from dmmt.spectra import nmr
 from dmmt.spectra.integration import integrate
 from dmmt.spectra.multiplets import MULTIPLET_NAMES
 
-_SCALE = ShiftScale("H", np.arange(-0.2, 12, 0.15), blurs_ppm=(0.16, 0.5), moved_ppm=(0.6, 0.2), exchange_ppm=1.5)
+_SCALE = ShiftScale(
+    "H",
+    np.arange(-0.2, 12, 0.15),
+    blurs_ppm=(0.16, 0.5),
+    moved_ppm=(0.6, 0.2),
+    opened_ppm={2: (3.2, 1.1), 3: (6.5, 0.8)},
+    exchange_ppm=1.5,
+)
 _WIDTH_AS_DOUBT = 0.6  # the standard deviation of shifts spread evenly over a range, in half-widths
 _READINGS_SHOWN = 2  # to the network
 _WHOLE_ENOUGH = 0.25  # a reading's misfit, below which the sample is not suspected of being a mixture

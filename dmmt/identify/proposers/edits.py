@@ -12,11 +12,12 @@ from dmmt.chem.molecules import parse
 from dmmt.identify.proposers.base import Proposer
 
 _LEAVING = "Cl,Br,I,$([OH]),$(O[CH3]),$(O[CH2][CH3]),$(OS(=O)=O)"
-# These leave every proton where it was, so a 1H spectrum hardly shows them.
+# These leave every C-H where it was, so a 1H spectrum hardly shows them.
 OXIDATION_LEVELS = (
     "[SX2,$([SX3]=O),PX3:1]>>[*:1]=O",  # S or P oxidised
     "[SX2:1]>>O=[S:1]=O",  # sulfide to sulfone
     "[nX2:1]>>[n+:1][O-]",  # N-oxide
+    "[SiH:1]>>[SiH0:1]O",  # silanol
     "[S,P:1]=O>>[*:1]",  # S=O or P=O reduced
 )
 _CHANGES = (
@@ -33,6 +34,7 @@ _CHANGES = (
     "[#6:1]N=[N+]=[N-]>>[#6:1]N",  # azide reduced
     "[O,N,S:1]C(=O)O[CX4]>>[*:1]",  # carbamate or carbonate removed
     "[O:1][Si]>>[O:1]",  # silyl ether cleaved
+    "[CX4;!H0:1][C:2]=[O:3]>>[C:1]=[C:2][O:3][Si](C)(C)C",  # silyl enol ether
     "[C:1]=[C:2]>>[C:1]1-[C:2]O1",  # epoxidation
     "[C:1]=[C:2]>>[C:1]1-[C:2]C1",  # cyclopropanation
     "[C:1]=[C:2]>>O[C:1]-[C:2]O",  # dihydroxylation

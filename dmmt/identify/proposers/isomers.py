@@ -1,7 +1,7 @@
 """The close rivals of the best candidates: the same groups at other sites, and other oxidation levels."""
 
 from collections.abc import Collection, Iterator
-from itertools import chain, pairwise
+from itertools import chain, combinations, pairwise, product
 
 from rdkit import Chem
 
@@ -71,6 +71,20 @@ def swapped_groups(smiles: str, near: Collection[int] | None = None) -> Iterator
                     yield skeleton.changed(broken | {(site, other_group): +1, (other_site, group): +1})
 
 
+def added_other_way(smiles: str, near: Collection[int]) -> Iterator[str]:
+    """Groups on neighbouring carbons of a chain change places, as if added to an alkene the other way round."""
+    skeleton = Skeleton(smiles)
+    changed = {atom for atom in near if skeleton.elements[atom] == "C" and set(skeleton.orders[atom].values()) == {1}}
+    for first, second in combinations(sorted(changed), 2):
+        if second in skeleton.orders[first] and not skeleton.is_in_ring(first, second):
+            for group, other in product(
+                skeleton.orders[first].keys() - {second}, skeleton.orders[second].keys() - {first}
+            ):
+                yield skeleton.changed(
+                    {(first, group): -1, (second, other): -1, (first, other): +1, (second, group): +1}
+                )
+
+
 def on_other_ring_nitrogens(smiles: str, near: Collection[int]) -> Iterator[str]:
     """What else an azole or a pyridone may give. Both isomers are common, and conditions decide which is made."""
     skeleton, graph = Skeleton(smiles), graph_of(smiles)
@@ -100,7 +114,11 @@ class Isomers(Proposer):
         pool = self.pool
         for leader in self.first_time(pool.leaders[:_LEADERS]):
             near = pool.precursors.changed_atoms(leader.structure.graph) if pool.query.sample.reactants else None
-            rivals = chain(moved_groups(leader.smiles, near), swapped_groups(leader.smiles, near))
+            rivals = chain(
+                added_other_way(leader.smiles, near or ()),
+                moved_groups(leader.smiles, near),
+                swapped_groups(leader.smiles, near),
+            )
             pool.add_new(rivals, self.name, pool.settings.isomers)
             if leader is pool.leaders[0]:
                 self._credit_other_ends(leader, near or ())

@@ -134,7 +134,13 @@ class Cutter:
         profiles = [np.zeros(0)]
         for scale, blurred in self.blurred:
             weights = hydrogens if scale.element == "H" else self._lines_per_atom(scale.element, kept, from_site)
-            profiles.append(weights @ blurred[nearness, atoms])
+            by_atom = blurred[nearness, atoms]
+            if opened and (usual := scale.opened_ppm.get(dict(self.graph.bonds[opened[0]])[opened[1]])):
+                # These carbons leave their part of the spectrum altogether.
+                by_atom[[atom for atom in opened if self.is_carbon[atom]]] = scale.profiles(
+                    np.array(usual[:1]), usual[1]
+                )
+            profiles.append(weights @ by_atom)
         # Each atom's surroundings, mixed with its distance from the sites.
         placed = np.array(self.graph.environments[0]) * (1_000_003 * (from_site + 7) ** 5 % 65_521) % _PRIME
         name = hash((int(placed[kept].sum()), *(site[1:] for site in sites), opened is None))

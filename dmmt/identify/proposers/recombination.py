@@ -23,6 +23,7 @@ _MOST_OPENED_BONDS = 24
 _MOST_ADDED_GROUPS = 300  # across an opened bond; every pair of them is tried
 _COST_PER_PROFILE = 2.5  # for a distance of 1 between the guessed and the measured profile
 _TRIES_PER_MOLECULE = 5  # many combinations are the same molecule, or an impossible one
+_WIDE_CALL = 3
 _METAL_TO_BROMINE = rdChemReactions.ReactionFromSmarts("[#6:1]-[Li,Na,K,Mg,Zn,Cu,Sn,Al]>>[#6:1]Br")
 
 
@@ -68,6 +69,7 @@ class Recombination(Proposer):
         super().__init__(name, pool)
         self.scales = {kind: evidence.scale for kind, evidence in pool.evidence.items() if evidence.scale}
         self.pieces: dict[int, Piece] = {}
+        self.calls = 0
         self.tried: set[tuple[Piece, ...]] = set()
 
     def _stock(self) -> list[Piece]:
@@ -165,20 +167,23 @@ class Recombination(Proposer):
         if not (self.scales or constraints.masses or constraints.formula):
             return
         is_first = not self.pieces
+        self.calls += 1
         self._cut_new_sources()
         if not (single := self._with_sites(1)):
             return
         target = np.concatenate([np.zeros(0, np.float32), *(pool.evidence[kind].profile() for kind in self.scales)])
         others = [*self._stock(), hydrogen_piece(len(target))]
-        groups, tries = _Stack([*single, *others]), _TRIES_PER_MOLECULE * settings.recombined
+        limit = settings.widely_recombined if self.calls == _WIDE_CALL else settings.recombined
+        groups, tries = _Stack([*single, *others]), _TRIES_PER_MOLECULE * limit
         wanted, combinations = tries + len(self.tried), list[_Combination]()
         for sites in {len(piece.sites) for piece in self.pieces.values() if not piece.opened}:
             combinations += self._substituted(_Stack(self._with_sites(sites)), groups, target, wanted, finished=True)
-        if is_first:
+        pool.add_new(self._built(combinations, tries), self.name, limit)
+        if is_first or self.calls == _WIDE_CALL:  # with a budget of their own, as they are so many more
             opened = [piece for piece in self.pieces.values() if piece.opened]
             given = [piece for piece in single if piece.smiles in pool.roles]
-            combinations += self._added(opened, [*given, *others], target, tries)
-        pool.add_new(self._built(combinations, tries), self.name, settings.recombined)
+            additions = self._added(opened, [*given, *others], target, tries)
+            pool.add_new(self._built(additions, tries), self.name, limit // 2)
         if is_first and self.scales:
             tries = _TRIES_PER_MOLECULE * settings.stepping_stones
             steps = self._substituted(_Stack(single), _Stack(single), target, 4 * tries, finished=False)
