@@ -80,6 +80,15 @@ CASES = {
             "c13": "163.6, 146.8, 138.6, 137.4, 128.4, 127.9, 127.8, 116.9, 111.3, 67.5",
         },
     ),
+    "two groups added the other way round": (
+        "isomers",
+        "COC(CBr)c1ccccc1",
+        {
+            "reactants": "C=Cc1ccccc1",
+            "candidates": "COCC(Br)c1ccccc1",
+            "c13": "139.0, 128.7, 128.5, 126.7, 83.4, 57.2, 36.3",
+        },
+    ),
     "another place on a ring": (
         "isomers",
         "COc1ccc(C(C)=O)cc1",
@@ -97,6 +106,14 @@ def test_a_proposer_finds_what_is_missed_without_it(ask, proposer, product, aske
     best = ask(only=[proposer], **asked).candidates[0]
     assert (best.smiles, best.proposed_by) == (product, [proposer])
     assert product not in listed(ask(only=[], **asked))
+
+
+def test_a_radical_is_proposed_only_beside_another(identifier):
+    def added(reactants):
+        return Pool(query_from({"reactants": reactants}), identifier.tools, identifier.settings).add([radical], "edits")
+
+    radical = "CC1(C)CC(O)CC(C)(C)N1[O]"
+    assert not added("CC1(C)CC(=O)CC(C)(C)N1") and added("CC1(C)CC(=O)CC(C)(C)N1[O]")
 
 
 def test_every_proposer_has_a_case():
