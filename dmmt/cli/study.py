@@ -19,10 +19,11 @@ def study(
     ] = None,
     limit: Annotated[int | None, Option(help="Use only this many samples.")] = None,
     spectra: Annotated[Path | None, Option(help="In place of the shards': a table, or the authors' pickle.")] = None,
+    inputs: Annotated[str, Option(help="Give the models only these, as in r,ms,ir,nmr.  [default: all]")] = "",
     as_json: Json = False,
 ) -> None:
     """Run one of the paper's experiments, and write its table."""
-    result = run_study(name, shards, out, model or (), limit, spectra)
+    result = run_study(name, shards, out, model or (), limit, spectra, inputs)
     table = aligned([list(field_names(Finding)), *(list(astuple(finding)) for finding in result.findings)])
     sources = [f"spectra: {' and '.join(result.spectra)}"] * bool(result.spectra)
     show(

@@ -12,14 +12,14 @@ from dmmt.spectra.techniques import TECHNIQUES
 
 REACTANTS, FORMULA = "r", "formula"
 PAPER_INPUTS = (REACTANTS, *paper.INPUTS)
+ALL_INPUTS = (REACTANTS, *TECHNIQUES, FORMULA)
 
 
 def parse_inputs(text: str) -> str:
     """In the order in which the deduction layer takes them."""
-    known = (REACTANTS, *TECHNIQUES, FORMULA)
     names = {name.strip().lower() for name in text.replace("+", ",").split(",")}
-    require(names <= set(known), f"inputs '{text}' must be among {', '.join(known)}, joined by commas")
-    return ",".join(name for name in known if name in names)
+    require(names <= set(ALL_INPUTS), f"inputs '{text}' must be among {', '.join(ALL_INPUTS)}, joined by commas")
+    return ",".join(name for name in ALL_INPUTS if name in names)
 
 
 @dataclass(frozen=True, kw_only=True)

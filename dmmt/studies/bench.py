@@ -48,6 +48,7 @@ def rows_by_outcome(samples: Sequence[Sample]) -> dict[str, np.ndarray]:
 @dataclass
 class Model:
     path: Path
+    withheld: frozenset[str] = frozenset()  # inputs that it can read, but is not given
 
     @cached_property
     def description(self) -> dict[str, Any]:
@@ -55,7 +56,7 @@ class Model:
 
     @property
     def inputs(self) -> list[str]:
-        return self.description["config"]["inputs"].split(",")
+        return [name for name in self.description["config"]["inputs"].split(",") if name not in self.withheld]
 
     @property
     def spectra(self) -> list[str]:
@@ -67,13 +68,16 @@ class Model:
         name = self.path.resolve().parent.name if self.path.name in ("best", "last") else self.path.name
         return re.sub(r"_?seed[=-]?\d+|variant=|inputs=", "", name).strip("_") or "+".join(self.inputs)
 
+    def given(self, sample: Sample) -> Sample:
+        return replace(sample, spectra={kind: sample.spectra[kind] for kind in sample.spectra if kind in self.spectra})
+
     def predictor(self) -> Predictor:
         return Predictor([self.path], _OPTIONS)
 
 
-def _models_in(path: Path) -> list[Model]:
+def _models_in(path: Path) -> list[Path]:
     runs = [] if (path / MODEL).exists() else sorted(path.glob(f"*/best/{MODEL}"))
-    return [Model(run.parents[1]) for run in runs] or [Model(path)]
+    return [run.parents[1] for run in runs] or [path]
 
 
 @dataclass
@@ -83,6 +87,7 @@ class Bench:
     paths: Sequence[Path] = ()
     limit: int | None = None
     spectra: Path | None = None  # in place of the shards'
+    withheld: frozenset[str] = frozenset()  # from every model
     origins: set[str] = field(default_factory=set)
     notes: list[str] = field(default_factory=list)
     examples: list[dict[str, Any]] = field(default_factory=list)
@@ -90,7 +95,7 @@ class Bench:
     @cached_property
     def models(self) -> list[Model]:
         """A sweep's folder stands for its runs."""
-        return [model for path in self.paths or [BUILT_IN] for model in _models_in(path)]
+        return [Model(found, self.withheld) for path in self.paths or [BUILT_IN] for found in _models_in(path)]
 
     def seeds(self, wanted: Callable[[Model], object] = bool, needs: str = "") -> dict[str, list[Model]]:
         groups = defaultdict(list)
@@ -153,7 +158,7 @@ class Bench:
         summary, count = read_summary(model.path / PREDICTIONS), len(self.test_samples)
         job = {"input": self.shards.fingerprint, "split": "test", "known_formula": False, "options": asdict(_OPTIONS)}
         same = summary.get("job") == job and summary["models"] == [model.description["sha256"]]
-        if self.spectra or not same or summary["rows"] < count:
+        if self.spectra or self.withheld or not same or summary["rows"] < count:
             return None
         columns = [f"smiles_{rank}" for rank in range(1, _OPTIONS.beam + 1)]
         rows = islice(read_table(model.path / PREDICTIONS, columns), count)
@@ -171,7 +176,7 @@ class Bench:
         if samples is None and (scored := self._scored_before(model)):
             return scored
         if not (kept := self.out / ".predictions" / f"{digest.hexdigest()[:24]}.json").exists():
-            predictions = model.predictor().predict([Query(sample) for sample in chosen])
+            predictions = model.predictor().predict([Query(model.given(sample)) for sample in chosen])
             write_text(
                 kept,
                 json.dumps([[candidate.smiles for candidate in prediction.candidates] for prediction in predictions]),

@@ -39,18 +39,25 @@ def run_study(
     models: Sequence[Path] = (),
     limit: int | None = None,
     spectra: Path | None = None,
+    inputs: str = "",
 ) -> Result:
-    """Writes NAME.csv in `out`. Each model is studied alone; a sweep's folder stands for its runs."""
+    """Writes NAME.csv in `out`. Each model is studied alone; a sweep's folder stands for its runs.
+
+    With `inputs`, such as `r,ms,ir,nmr`, the models are given no others.
+    """
     check_name(name)
     require(limit is None or limit > 0, "limit must be positive")
     check_named_file(Path(out, f"{name}.csv"), [spectra])
     check_made_by_dmmt(out, {f"{name}.csv": table_with("model", "condition", "measure", "value", "seed_std")})
     check_made_by_dmmt(out, {f"{name}{SUFFIX}": description_of("study")})
     check_made_by_dmmt(out, {f"sets/{name}/manifest.json": description_of("shard set")})
+    from dmmt.model.config import ALL_INPUTS, REACTANTS, parse_inputs
     from dmmt.shards.shard_set import ShardSet
     from dmmt.studies.bench import Bench
 
-    (module, title), bench = STUDIES[name], Bench(ShardSet(shards), out, models, limit, spectra)
+    withheld = frozenset(ALL_INPUTS).difference(parse_inputs(inputs).split(",") if inputs else ALL_INPUTS)
+    require(REACTANTS not in withheld, "--inputs must include r: only spectra and the formula can be withheld")
+    (module, title), bench = STUDIES[name], Bench(ShardSet(shards), out, models, limit, spectra, withheld)
     findings = list(getattr(import_module(f"dmmt.studies.{module}"), name)(bench))
     result = Result(name, title, sorted(bench.origins), findings, bench.examples, bench.notes)
     result.write(out)

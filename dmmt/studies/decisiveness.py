@@ -28,9 +28,10 @@ def decided(model: SavedModel, sample: Sample, smiles: str) -> np.ndarray:
 
 def _of_answers(bench: Bench, model: Model) -> Iterator[np.ndarray]:
     saved = load_model(model.path)
+    rows = [saved.network.config.input_names.index(name) for name in model.inputs]
     for sample, ranked in zip(bench.test_samples, bench.ranked(model), strict=True):
         try:
-            yield from (decided(saved, sample, smiles) for smiles in ranked[:1])
+            yield from (decided(saved, model.given(sample), smiles)[rows] for smiles in ranked[:1])
         except UserError:
             continue  # its canonical spelling has a token that the model lacks
 

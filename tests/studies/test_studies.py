@@ -12,6 +12,8 @@ from dmmt.sweep.definition import Sweep
 from dmmt.sweep.running import run_sweep
 from tests.helpers import TINY, read_csv
 
+AS_IN_THE_PAPER = ["--inputs", "r,ms,ir,nmr"]
+
 
 def values(result, measure="top-1"):
     return {finding["condition"]: finding["value"] for finding in result["findings"] if finding["measure"] == measure}
@@ -35,18 +37,24 @@ def test_a_study_agrees_with_score(cli, study, shards, trained, tmp_path):
     assert {row["spectra"] for row in read_csv(tmp_path / "inputs.csv")} == {"simulated"}
 
 
+def test_a_model_is_given_only_the_inputs_that_are_named(study):
+    missing = values(study("missing", "--inputs", "r,nmr"))
+    assert list(missing) == ["r+nmr", "r", "one missing at random"]
+    assert values(study("inputs", "--inputs", "r"))["all"] == missing["r"] < missing["r+nmr"]
+
+
 def test_the_built_in_model_needs_its_inputs_and_stands_noise(study):
-    assert values(study("zeroing"), "top-1 lost")["r zeroed"] > 0.4
-    missing = values(found := study("missing"))
+    assert values(study("zeroing", *AS_IN_THE_PAPER), "top-1 lost")["r zeroed"] > 0.4
+    missing = values(found := study("missing", *AS_IN_THE_PAPER))
     real, null = (values(found, f"top-1, {outcome}")["r"] for outcome in ("real", "null"))
     assert min(real, null) < missing["r"] < max(real, null)
     with_all = next(iter(missing))
     spectra = with_all.split("+")[1:]
     assert {"ms", "ir", "nmr"} <= set(spectra) and missing[with_all] > missing["r"] + 0.1
-    noise = values(study("noise", limit=15))
+    noise = values(study("noise", *AS_IN_THE_PAPER, limit=15))
     assert len(noise) == 3 + 2 * len(spectra) and noise["10% on ir"] == pytest.approx(noise["no noise"], abs=0.15)
-    assert 0 < values(study("contradiction"), "top-5")["the contradicting molecule"] <= 1
-    deciding = values(study("decisiveness", limit=10), "products")
+    assert 0 < values(study("contradiction", *AS_IN_THE_PAPER), "top-5")["the contradicting molecule"] <= 1
+    deciding = values(study("decisiveness", *AS_IN_THE_PAPER, limit=10), "products")
     assert deciding["r"] > 0.7 and sum(
         value for name, value in deciding.items() if name.endswith(" decide")
     ) == pytest.approx(1, abs=1e-3)
