@@ -10,19 +10,22 @@ from dmmt.shards.shard_set import ShardSet
 from tests.helpers import as_flags, losses, read_csv
 
 STORED = Path(__file__).parent / "stored/format-1"
+SECOND = STORED.with_name("format-2")
 
 
-def test_shards():
-    shards = ShardSet(STORED / "shards")
+@pytest.mark.parametrize(("folder", "added_kinds"), [(STORED, set()), (SECOND, {"c13", "soft_ms"})])
+def test_shards(folder, added_kinds):
+    shards = ShardSet(folder / "shards")
     for split, counts in shards.manifest["counts"].items():
         samples = list(shards.samples(split))
         assert len(samples) == counts["real"] + counts["null"] > 0
-        assert all(sample.spectra.keys() == {"ir", "nmr", "ms"} for sample in samples)
+        assert all(sample.spectra.keys() == {"ir", "nmr", "ms"} | added_kinds for sample in samples)
 
 
-def test_a_model_gives_the_answers_that_it_gave(cli, tmp_path):
-    cli("score", STORED / "shards", "--model", STORED / "run", "--out", tmp_path / "now.csv", "--precision", "fp32")
-    for now, then in zip(read_csv(tmp_path / "now.csv"), read_csv(STORED / "scores.csv"), strict=True):
+@pytest.mark.parametrize("model", [STORED / "run", SECOND / "model"])
+def test_a_model_gives_the_answers_that_it_gave(cli, model, tmp_path):
+    cli("score", model.with_name("shards"), "--model", model, "--out", tmp_path / "now.csv", "--precision", "fp32")
+    for now, then in zip(read_csv(tmp_path / "now.csv"), read_csv(model.with_name("scores.csv")), strict=True):
         assert (now["id"], now["smiles_1"]) == (then["id"], then["smiles_1"])
         assert float(now["score_1"]) == pytest.approx(float(then["score_1"]), abs=0.01)
 
@@ -35,10 +38,12 @@ def test_a_checkpoint_resumes(tmp_path):
     assert outcome.loss < 0.7 * losses(tmp_path / "run")[0]
 
 
-@pytest.mark.parametrize("kind", ["screen", "library", "bert"])
-def test_a_yield_model_gives_the_answers_that_it_gave(cli, kind, tmp_path):
-    folder = STORED / "yields"
-    cli("yields", "predict", folder / "table.csv", "--model", folder / kind, "--out", tmp_path / "now.csv")
+@pytest.mark.parametrize(
+    ("release", "kind"), [(STORED, "screen"), (STORED, "library"), (STORED, "bert"), (SECOND, "screen")]
+)
+def test_a_yield_model_gives_the_answers_that_it_gave(cli, release, kind, tmp_path):
+    folder = release / "yields"
+    cli("yields", "predict", STORED / "yields/table.csv", "--model", folder / kind, "--out", tmp_path / "now.csv")
     for now, then in zip(read_csv(tmp_path / "now.csv"), read_csv(folder / f"{kind}.csv"), strict=True):
         assert [float(now[name]) for name in ("prediction", "low")] == pytest.approx(
             [float(then[name]) for name in ("prediction", "low")], abs=1

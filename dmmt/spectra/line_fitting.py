@@ -84,7 +84,7 @@ def fit_lines(trace: Trace, seeds: Sequence[Line], width_hz: float, deuterium_hz
         if still_left @ still_left > _CLEARLY_BETTER * (left @ left):
             break
         parameters, left = more, still_left
-    fitted = []
+    fitted: list[Line] = []
     for hz, log_width, height in parameters[3:].reshape(-1, 3).tolist():
         width = float(np.exp(np.clip(log_width, *np.log(_WIDTHS_HZ))))
         area = np.pi / 2 * height * tallest * width / trace.step_hz
