@@ -11,7 +11,7 @@ from dmmt.identify.search import Shortlist
 from dmmt.simulate.structure import ELEMENTS
 from dmmt.smiles.graph import graph_of
 
-KNOWN_HEAVY_ATOMS = 50
+KNOWN_HEAVY_ATOMS = 70
 _FEWEST_CARBONS = 5  # of a compound, as opposed to a salt or a small reagent
 _CLEARLY_WORSE = 5.0  # in log odds: right answers seldom fit a spectrum so much worse than another molecule does
 _CHEMISTRY_SAY = 0.3  # in choosing what one spectrum alone fits best: enough to settle a tie

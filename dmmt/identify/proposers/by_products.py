@@ -22,7 +22,7 @@ _SPENT_FORMS = {
     "O=C(n1cncc1)n1cncc1": "c1c[nH]cn1",  # CDI
 }
 _PATTERNS = {Chem.MolFromSmarts(smarts): standard_form(spent).smiles for smarts, spent in _SPENT_FORMS.items()}
-_LOG_PROBABILITY = -5.0  # about one sample in 150; the network has never been taught them
+_LOG_PROBABILITY = -5.0  # about one sample in 150; the network has met few of them
 
 
 class ByProducts(Proposer):
