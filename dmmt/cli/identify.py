@@ -65,5 +65,5 @@ def identify(
         from dmmt.spectra.readers import file_named
 
         paths = (file_named(source, Path())[0] for source in (text, *spectra.values()))
-        write_identification(answer, report, files=[path.absolute().name for path in paths if path])
+        write_identification(answer, report, files=sorted(path.absolute().name for path in paths if path))
     show(answer.to_dict(), as_json, str(answer))

@@ -98,4 +98,4 @@ def expectation_of(single: Shortlist) -> Expectation | None:
         return blend.cost + (0 if blend.ingredients[0].proposal.smiles in pool.roles else _UNLISTED_PAIR_SURPRISE)
 
     pair = min((decomposer.pair(*pair) for pair in pairs), key=cost)
-    return Expectation(decomposer, ingredients, pair, cheapest(map(decomposer.alone, (*firsts, pair.ingredients[1]))))
+    return Expectation(decomposer, ingredients, pair, cheapest(map(decomposer.alone, ingredients)))

@@ -88,7 +88,7 @@ def test_calibrate_writes_over_nothing_else(cli, tmp_path):
 @needs_data
 def test_the_built_in_model_on_measured_lists(identifier):
     typed = [record for record in cases.typed_records(SHARED / "data", "calibration") if not record.with_carbons.error]
-    for is_from_journal, count, floor in ((False, 24, 18), (True, 12, 6)):
+    for is_from_journal, count, floor in ((False, 24, 20), (True, 12, 8)):
         queries = [record.with_carbons for record in typed if record.is_from_journal == is_from_journal][:count]
         right = [identity(listed(identifier.answer(query))[0]) == identity(query.sample.target) for query in queries]
         assert sum(right) >= floor

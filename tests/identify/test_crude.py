@@ -125,3 +125,9 @@ def test_whole_protons_where_a_solvent_would_be_are_the_compounds(ask):
     spectrum = "7.35-7.25 (m, 5H), 4.50 (s, 2H), 3.49 (q, J = 7 Hz, 2H), 1.22 (t, J = 7 Hz, 3H)"
     answer = ask("OCc1ccccc1.CCI", nmr=spectrum)
     assert answer.candidates[0].smiles == "CCOCc1ccccc1" and "ether" not in " ".join(answer.notes)
+
+
+def test_a_product_whose_hrms_is_wrong_is_not_its_two_starting_materials(ask):
+    listing = ", ".join(f"{ppm} ({shape}, {count}H)" for ppm, count, shape in BIARYL_NMR)
+    hrms = "HRMS (ESI) m/z: [M+H]+ calcd for C20H20NO3 322.1438; found 322.1440."
+    assert not ask(SUZUKI, text=f"1H NMR (CDCl3) δ {listing}. 13C NMR δ 20.1, 30.2. {hrms}").mixture
