@@ -14,6 +14,8 @@ from dmmt.identify import Identifier, SearchSettings
 from dmmt.identify.pool import standard_forms
 from dmmt.identify.proposers import PROPOSERS
 from dmmt.identify.solved import identity
+from dmmt.simulate.structure import ELEMENTS
+from dmmt.smiles.graph import graph_of
 from tools.builtin.cases import TypedRecord
 
 
@@ -39,7 +41,7 @@ def measure_pairs(typed: Sequence[TypedRecord]) -> dict[str, dict[str, float]]:
     for record in (record for record in typed if not record.with_carbons.error):
         target = standard_form(record.protons.sample.target).smiles
         rivals = [rival for rival in standard_forms(ring_isomers(target), ()) if identity(rival) != identity(target)]
-        if not rivals:
+        if not rivals or not {atom.element for atom in graph_of(target).atoms} <= set(ELEMENTS):
             continue
         rival, queries = Random(target).choice(rivals), {"patents: 1H": record.protons}
         if record.is_from_journal:
