@@ -9,6 +9,7 @@ from dmmt.identify.answer import Answer, Component, RankedStructure, percent
 from dmmt.identify.attribution import deciding_spectra
 from dmmt.identify.calibration import Calibration
 from dmmt.identify.crude import Crude
+from dmmt.identify.doubt import with_doubt_for_isomers
 from dmmt.identify.drawings import atom_numbers, drawn_geometry
 from dmmt.identify.evidence.base import weighted_sum
 from dmmt.identify.ingredients import spent_reagents
@@ -36,6 +37,7 @@ class _Chance:
 def _weighed(shortlist: Shortlist, weights: Weights, scale: float) -> list[_Chance]:
     """Best first."""
     chances, _ = probabilities(shortlist.log_odds(weights))
+    chances = with_doubt_for_isomers(chances, shortlist, weights)
     rows = zip(chances.tolist(), shortlist.finalists, strict=True)
     return [
         _Chance(scale * chance, finalist, shortlist.pool) for chance, finalist in sorted(rows, key=lambda row: -row[0])

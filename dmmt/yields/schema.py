@@ -194,6 +194,6 @@ def infer_schema(
                 schema.notes += _notes_on(coded.column, texts)
     _keep(schema, kept, forced, free, not all(lacks_outcome))
     reasons = "; ".join(f"'{name}': {reason}" for name, reason in schema.ignored.items())
-    require(sheet.rows, f"{sheet.name} has no rows under its header")
+    require(schema.columns or sheet.rows, f"{sheet.name} has no rows under its header")
     require(schema.columns, f"{sheet.name} has no column to learn from ({reasons}). Name one with --use")
     return schema

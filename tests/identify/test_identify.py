@@ -264,3 +264,11 @@ def test_assignments_number_the_atoms_of_the_users_drawing(ask):
         6.06: [2],
         2.36: [0],
     }
+
+
+def test_the_users_word_alone_does_not_exclude_an_isomer(ask):
+    nmr = "7.30-7.10 (m, 4H), 4.13 (q, J = 7.1 Hz, 2H), 2.93 (t, J = 7.7 Hz, 2H), 2.61 (t, J = 7.7 Hz, 2H), "
+    nmr += "1.24 (t, J = 7.1 Hz, 3H)"
+    answer = ask(candidates="CCOC(=O)CCc1cccc(Cl)c1", nmr=nmr)
+    assert answer.candidates[0].probability == pytest.approx(0.85)
+    assert ask(candidates=ESTER, nmr=ESTER_NMR).candidates[0].probability > 0.9  # it has no such isomer
