@@ -21,7 +21,8 @@ _PROFILE_NATS = 40.0  # for a blurred spectrum that is missed altogether
 # Surprises, in nats. Those of the precedented products and of the network's beams grow with the log of their rank.
 _PRODUCT_SURPRISE, _BEAM_SURPRISE, _RANK_SURPRISE = 1.0, 3.5, 1.5
 _REAGENT_SURPRISE, _LEADER_SURPRISE = 2.5, 7.0
-_UNLISTED_PAIR_SURPRISE = 6.0  # most mixtures still hold something that went in
+# Most mixtures still hold something that went in. By the role of a pair's first molecule, which is such if either is.
+_PAIR_SURPRISES = {"starting material": 0.0, "reagent": 0.0, "candidate": 4.0, "product": 6.0}
 
 
 class Expectation(NamedTuple):
@@ -88,14 +89,14 @@ def expectation_of(single: Shortlist) -> Expectation | None:
         for proposal, surprise in _surprises(single).items()
         if _protons_on_carbon(proposal) >= _FEWEST_PROTONS
     ]
-    known = [*pool.given("starting material"), *pool.given("candidate", "reagent"), *spent_reagents(pool)]
+    known = [*pool.given("starting material"), *pool.given("reagent"), *pool.given("candidate"), *spent_reagents(pool)]
     by_proposal = {ingredient.proposal: ingredient for ingredient in ingredients}
     firsts = [by_proposal[p] for p in dict.fromkeys([*known, *single.finalists[:_LEADERS]]) if p in by_proposal]
     if not (pairs := _promising_pairs(evidence, firsts, ingredients)):
         return None
 
     def cost(blend: Blend) -> float:
-        return blend.cost + (0 if blend.ingredients[0].proposal.smiles in pool.roles else _UNLISTED_PAIR_SURPRISE)
+        return blend.cost + _PAIR_SURPRISES[pool.roles.get(blend.ingredients[0].proposal.smiles, "product")]
 
     pair = min((decomposer.pair(*pair) for pair in pairs), key=cost)
     return Expectation(decomposer, ingredients, pair, cheapest(map(decomposer.alone, ingredients)))
