@@ -42,7 +42,10 @@ def _screens(data: Path) -> Iterator[tuple[str, pd.DataFrame]]:
         "Solvent_1_Short_Hand": "solvent",
         "Product_Yield_PCT_Area_UV": _TARGET,
     }
-    yield "Suzuki-Miyaura", suzuki[list(names)].rename(columns=names).replace({"None": "absent"})
+    suzuki = (
+        suzuki[list(names)].rename(columns=names).replace({r"^\s+|\s+$": ""}, regex=True)
+    )  # names have stray spaces
+    yield "Suzuki-Miyaura", suzuki.replace({"None": "absent"})
 
 
 def _rows_of(screen: pd.DataFrame) -> Callable[[pd.DataFrame], list[int]]:
