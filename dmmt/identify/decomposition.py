@@ -74,7 +74,7 @@ class Decomposer:
 
     def ingredient(self, proposal: Proposal, surprise: float = 0) -> Ingredient:
         sets, signals = protons_of(proposal), self.signals
-        on_carbon = sets.multiplet != BROAD
+        on_carbon = sets.on_carbon
         is_near = signals.distances_ppm(sets) < np.maximum(_NEAR_PPM, _NEAR_ERRORS * sets.error_ppm)[:, None]
         if signals.exchanges:
             is_near[~on_carbon] = False

@@ -9,7 +9,6 @@ from scipy.optimize import nnls
 
 from dmmt.identify.decomposition import Blend, Decomposer, Ingredient, cheapest, protons_of
 from dmmt.identify.evidence.nmr import ProtonEvidence
-from dmmt.identify.evidence.proton_matching import BROAD
 from dmmt.identify.pool import Pool
 from dmmt.identify.proposal import Proposal
 from dmmt.identify.search import Shortlist
@@ -54,7 +53,7 @@ def _surprises(single: Shortlist) -> dict[Proposal, float]:
 
 def _protons_on_carbon(proposal: Proposal) -> float:
     protons = protons_of(proposal)
-    return protons.count[protons.multiplet != BROAD].sum()
+    return protons.count[protons.on_carbon].sum()
 
 
 def _promising_pairs(

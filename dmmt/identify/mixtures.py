@@ -59,13 +59,15 @@ def pool_for_part(pool: Pool, part: ProtonSpectrum) -> Pool:
 def _rest_protons(expectation: Expectation) -> np.ndarray:
     """In each signal. The pair's second molecule may only be like the true one, so what is left over counts too."""
     decomposer, pair = expectation.decomposer, expectation.pair
-    left = np.where(decomposer.signals.has_doubt, np.minimum(decomposer.left_by(pair), 0), decomposer.left_by(pair))
+    left = decomposer.left_by(pair)
+    left[decomposer.signals.has_doubt & (left > 0)] = 0  # that surplus may be the solvent's
     return np.maximum(pair.protons[1] + (left / pair.amounts[1]).round(), 0)
 
 
 def find_mixture(single: Shortlist, expectation: Expectation) -> Mixture | None:
     """The likeliest, even if it is unlikely. The second component is searched for afresh, in its own signals."""
-    pool, pair, signals = single.pool, expectation.pair, expectation.decomposer.signals
+    pool, pair, decomposer = single.pool, expectation.pair, expectation.decomposer
+    signals = decomposer.signals
     rest_protons = _rest_protons(expectation)
     if pair.integrals.sum(1).min() < _LEAST_SHARE * signals.integrals.sum():
         return None
@@ -80,7 +82,7 @@ def find_mixture(single: Shortlist, expectation: Expectation) -> Mixture | None:
         "bias": 1,
         "known": float(np.clip(known_log_odds, 2 * _LEAST_LOG_ODDS, _MOST_LOG_ODDS)),
         "gain": float(np.clip((expectation.single.cost - pair.cost) / _USUAL_GAIN_NATS, -_MOST_GAIN, _MOST_GAIN)),
-        "left_over": expectation.decomposer.unexplained_share(pair),
+        "left_over": decomposer.unexplained_share(pair),
         "single": _overall_log_odds(single),
         "single_explains": _best_explains_protons(single),
         "fractional": min(signals.readings[0].misfit, 1),
@@ -98,7 +100,6 @@ def find_mixture(single: Shortlist, expectation: Expectation) -> Mixture | None:
     chances, _ = probabilities(rest.prior_log_odds())
     rest_is_listed = chances @ [finalist.smiles in pool.roles for finalist in rest.finalists]
     features |= {"rest": _overall_log_odds(rest), "unlisted": features["unlisted"] * (1 - rest_is_listed)}
-    decomposer = expectation.decomposer
     named = decomposer.fitted([pair.ingredients[0], decomposer.ingredient(rest.finalists[0])], [pair.amounts] * 2)
     share = float(pair.amounts[0] / pair.amounts.sum())
     return Mixture(part, known_pool, share, rest, features, decomposer.unexplained_share(named))

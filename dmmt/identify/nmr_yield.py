@@ -9,7 +9,7 @@ from dmmt.files.errors import UserError
 from dmmt.identify.answer import Answer
 from dmmt.identify.decomposition import Decomposer, protons_of
 from dmmt.identify.evidence.nmr import ProtonEvidence
-from dmmt.identify.evidence.proton_matching import BROAD, Signals
+from dmmt.identify.evidence.proton_matching import Signals
 from dmmt.identify.pool import Pool
 from dmmt.score.queries import Query
 
@@ -40,10 +40,10 @@ def without_standard(query: Query, pool: Pool) -> Referenced:
     signals, standard = _signals_in(pool), query.internal_standard
     assert standard
     simulated = pool.simulated([standard.smiles], kinds=["nmr"])
-    if not simulated or (protons_of(simulated[0]).multiplet == BROAD).all():
+    if not simulated or not protons_of(simulated[0]).on_carbon.any():
         raise UserError(f"{standard.smiles} cannot be an internal standard: none of its C-H protons can be simulated")
     sets = protons_of(simulated[0])
-    on_carbon = sets.multiplet != BROAD
+    on_carbon = sets.on_carbon
     is_sizeable = signals.integrals > _FAINTEST_SHARE * signals.integrals.sum()
     costs = np.where((signals.distances_ppm(sets) < _NEAR_PPM) & is_sizeable, signals.summed_costs(sets), np.inf)
     for ppm in sets.shift_ppm[on_carbon & np.isinf(costs).all(1)]:

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from rdkit.Chem.Descriptors import NumRadicalElectrons
 
 from dmmt.chem.molecules import parse
 from dmmt.chem.standard import standard_parts
@@ -45,7 +44,7 @@ def totals_of(smiles: str) -> np.ndarray:
 
 def _is_radical(smiles: str) -> bool:
     """A proposer may leave an atom in brackets with too few bonds."""
-    return "[" in smiles and NumRadicalElectrons(parse(smiles)) > 0
+    return "[" in smiles and any(atom.GetNumRadicalElectrons() for atom in parse(smiles).GetAtoms())
 
 
 def standard_forms(spellings: Iterable[str], known: Iterable[str]) -> Iterator[str]:
@@ -117,8 +116,10 @@ class Pool:
 
     def add(self, molecules: Iterable[str], origin: str) -> list[Proposal]:
         """Of standard SMILES, whatever their size."""
-        wanted = [smiles for smiles in dict.fromkeys(molecules) if self._has_radicals or not _is_radical(smiles)]
-        for proposal in self.simulated((smiles for smiles in wanted if smiles not in self.proposals), self.evidence):
+        wanted = list(dict.fromkeys(molecules))
+        new = (smiles for smiles in wanted if smiles not in self.proposals)
+        possible = (smiles for smiles in new if self._has_radicals or not _is_radical(smiles))
+        for proposal in self.simulated(possible, self.evidence):
             scores = [weighted_sum(EVIDENCE[kind].prior, fit.features) for kind, fit in proposal.fits.items()]
             proposal.promise = sum(scores)
             self.set_novelty(proposal, self.precursors.novelty(proposal.structure.graph))

@@ -40,6 +40,10 @@ class Protons(NamedTuple):
     couplings_if_z_hz: dict[int, tuple[float, ...]]
     solvent: str
 
+    @property
+    def on_carbon(self) -> np.ndarray:
+        return self.multiplet != BROAD
+
     def as_z(self) -> "Protons":
         """With the splitting of Z wherever the geometry is open. Only a SMILES that says Z moves the shifts too."""
         couplings_hz, multiplet, coupling_hz = list(self.couplings_hz), self.multiplet.copy(), self.coupling_hz.copy()

@@ -42,7 +42,9 @@ def _seeds(trace: Trace, signals: list[Signal], signal: Signal) -> list[Line]:
     return [line for other in signals for line in other.lines if low < line.shift_ppm < high]
 
 
-def _parted(trace: Trace, signals: list[Signal], signal: Signal, lines: list[Line], line: Line) -> list[Signal] | None:
+def _parted(
+    trace: Trace, signals: list[Signal], signal: Signal, lines: list[Line], line: Line, is_quintet: bool = False
+) -> list[Signal] | None:
     """The signals, with that fitted line as one of its own."""
 
     def is_of_signal(part: Line) -> bool:
@@ -56,8 +58,9 @@ def _parted(trace: Trace, signals: list[Signal], signal: Signal, lines: list[Lin
     if not (clear and is_of_signal(line) and line.area > 0 and rest_area > _LEAST_REST * (rest_area + line.area)):
         return None
     area = signal.area * line.area / (rest_area + line.area)
-    parts = signal_of([line], area, trace.megahertz), signal_of(clear, signal.area - area, trace.megahertz)
-    return [other for other in signals if other is not signal] + [parts[0], replace(parts[1], is_cleared=True)]
+    hidden = replace(signal_of([line], area, trace.megahertz), is_split_by_deuterium=is_quintet)
+    cleared = replace(signal_of(clear, signal.area - area, trace.megahertz), is_cleared=True)
+    return [other for other in signals if other is not signal] + [hidden, cleared]
 
 
 def with_water_apart(trace: Trace, signals: list[Signal], solvent: Solvent) -> list[Signal] | None:
@@ -92,7 +95,4 @@ def with_residual_apart(trace: Trace, signals: list[Signal], solvent: Solvent) -
     line = fitted.lines[0] if solvent.deuterium_hz else min(fitted.lines, key=lambda part: abs(part.shift_ppm - ppm))
     if abs(line.shift_ppm - ppm) > reach_ppm or fitted.worst_residual > _WORST_FIT * line.height:
         return None
-    parted = _parted(trace, signals, signal, fitted.lines, line)
-    if parted:
-        parted[-2].is_split_by_deuterium = bool(solvent.deuterium_hz)
-    return parted
+    return _parted(trace, signals, signal, fitted.lines, line, is_quintet=bool(solvent.deuterium_hz))

@@ -72,9 +72,8 @@ class ShiftScale(NamedTuple):
     grid_ppm: np.ndarray
     blurs_ppm: tuple[float, ...]  # a sharp one for detail, and a broad one so that a near miss beats a far one
     moved_ppm: tuple[float, float]  # how far a new bond moves the atom that it is made to, and that atom's neighbours
-    opened_ppm: Mapping[
-        int, tuple[float, float]
-    ] = {}  # the usual shift and its spread, once a bond of this order opens
+    # By the order of a bond that opens: its carbons' usual shift afterwards, and the spread of that.
+    opened_ppm: Mapping[int, tuple[float, float]] = {}
     exchange_ppm: float = 0  # how uncertain the shift of an OH or NH is
 
     @property

@@ -143,7 +143,7 @@ class ProtonEvidence(Evidence[ProtonFit]):
 
     @staticmethod
     def simulated_profile(protons: Protons) -> np.ndarray:
-        doubt_ppm = np.where(protons.multiplet == BROAD, _SCALE.exchange_ppm, 0)
+        doubt_ppm = np.where(protons.on_carbon, 0, _SCALE.exchange_ppm)
         return protons.count @ _SCALE.profiles(protons.shift_ppm, doubt_ppm)
 
     def _score(self, match: Match) -> float:
@@ -197,7 +197,7 @@ class ProtonEvidence(Evidence[ProtonFit]):
 
     def points(self, fit: ProtonFit) -> Iterator[Point]:
         match, protons, found_ppm = fit.match, fit.protons, self.signals.shift_ppm
-        on_carbon, distances_ppm = protons.multiplet != BROAD, self.signals.distances_ppm(protons)
+        on_carbon, distances_ppm = protons.on_carbon, self.signals.distances_ppm(protons)
         missing = np.where(on_carbon, match.missing, 0)
         left = np.where(self.signals.may_be_solvent, 0, match.left)
         if not (missing.any() or left.any()):

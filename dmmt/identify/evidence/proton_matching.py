@@ -153,7 +153,7 @@ class Signals:
 
     def assign(self, protons: Protons, room: np.ndarray, costs: np.ndarray) -> np.ndarray:
         """The cheapest assignment, given each signal's room. A proton stays out where that costs less."""
-        missing_costs = np.where(protons.multiplet == BROAD, 0 if self.exchanges else _EXCHANGED_COST, _MISSING_COST)
+        missing_costs = np.where(protons.on_carbon, _MISSING_COST, 0 if self.exchanges else _EXCHANGED_COST)
         empty_costs = np.where(self.may_be_stray, _STRAY_COST, _UNEXPLAINED_COST)
         # One row for each proton, and one column for each place in a signal.
         sets = np.repeat(np.arange(len(costs)), protons.count.round().astype(int))
@@ -174,7 +174,7 @@ class Signals:
 
     def _match(self, protons: Protons, reading: Reading, shift: np.ndarray, splitting: np.ndarray) -> Match:
         assigned = self.assign(protons, reading.protons, shift + _SPLITTING_SAY * splitting)
-        on_carbon, is_used, filled = protons.multiplet != BROAD, assigned > 0, assigned.sum(0)
+        on_carbon, is_used, filled = protons.on_carbon, assigned > 0, assigned.sum(0)
         missing = protons.count - assigned.sum(1)
         left = np.where(self.has_no_count, filled == 0, reading.protons - filled)
         missing_on_carbon, unexplained = missing[on_carbon].sum(), left[~self.may_be_stray].sum()
