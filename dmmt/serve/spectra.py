@@ -1,8 +1,7 @@
 """Spectra from dropped files and folders, and how the page shows what was read."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, fields, replace
-from itertools import compress
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,6 +15,7 @@ from dmmt.serve.uploads import unpacked, without_folder
 from dmmt.spectra.published import signals_in_words
 from dmmt.spectra.readers import read_spectra
 from dmmt.spectra.readers.folders import is_experiment
+from dmmt.spectra.resonance import NmrSpectrum
 from dmmt.spectra.spectrum import Spectrum
 
 _MOST_SPECTRA = 60  # of one request: each is plotted
@@ -66,20 +66,14 @@ def without_signals(spectrum: Spectrum, shifts_ppm: Sequence[float]) -> Spectrum
     """An NMR spectrum's list of signals, less the one nearest to each of these shifts."""
     require(signals_in_words(spectrum), f"{spectrum.name} has no signals to strike out")
     found = spectrum.cleaned()
+    assert isinstance(found, NmrSpectrum)  # no other technique has signals in words
     is_kept = np.ones(len(found.x), bool)
     for shift_ppm in shifts_ppm:
         gaps_ppm = np.where(is_kept, np.abs(found.x - shift_ppm), np.inf)
         require(gaps_ppm.min() <= _SAME_SIGNAL_PPM, f"the {spectrum.name} has no signal at {shift_ppm:g} ppm")
         is_kept[gaps_ppm.argmin()] = False
     require(is_kept.any(), f"every signal of the {spectrum.name} is struck out")
-    kept: dict[str, Any] = {}
-    for field in fields(found):
-        values = getattr(found, field.name)
-        if isinstance(values, np.ndarray) and len(values) == len(is_kept):
-            kept[field.name] = values[is_kept]
-        elif isinstance(values, tuple) and len(values) == len(is_kept) and field.name != "range":
-            kept[field.name] = tuple(compress(values, is_kept))
-    return replace(found, **kept)
+    return found.with_only(np.flatnonzero(is_kept))
 
 
 def as_read(spectrum: Spectrum) -> dict[str, Any]:

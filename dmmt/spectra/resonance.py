@@ -1,7 +1,7 @@
 """What the NMR spectra of all nuclei share."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -41,6 +41,17 @@ class NmrSpectrum(Spectrum):
 
     def in_solvent(self, solvent: str) -> Self:
         return replace(self, solvent=solvent or self.solvent)
+
+    def with_only(self, rows: np.ndarray) -> Self:
+        """Of a list of signals: those at these indices, with all that is known of each."""
+        kept: dict[str, Any] = {}
+        for field in fields(self):
+            values = getattr(self, field.name)
+            if isinstance(values, np.ndarray) and len(values) == len(self.x):
+                kept[field.name] = values[rows]
+            elif isinstance(values, tuple) and len(values) == len(self.x) and field.name != "range":
+                kept[field.name] = tuple(values[row] for row in rows)
+        return replace(self, **kept)
 
     def solvent_as_stated(self, random: np.random.Generator) -> str:
         return "" if random.random() < _UNSTATED_SOLVENT_SHARE else self.solvent

@@ -16,14 +16,6 @@ _FEWEST_PAIRS = 2
 _SAME_SHARE_WITHIN = 0.08
 
 
-def _rows(spectrum: ProtonSpectrum, kept: np.ndarray) -> ProtonSpectrum:
-    columns = {name: getattr(spectrum, name) for name in ("x", "y", "multiplets", "coupling_hz", "half_width_ppm")}
-    doubts = tuple(spectrum.doubts[row] for row in kept) if spectrum.doubts else ()
-    return replace(
-        spectrum, doubts=doubts, **{name: column[kept] for name, column in columns.items() if column is not None}
-    )
-
-
 def _lines_at(spectrum: ProtonSpectrum, ppm: float, *shapes: str, reach_ppm: float = _SOLVENT_REACH_PPM) -> list[int]:
     has_shape = np.isin(spectrum.multiplets, [MULTIPLET_INDEX[shape] for shape in shapes])  # type: ignore[arg-type]
     return np.flatnonzero(has_shape & (np.abs(spectrum.x - ppm) <= reach_ppm))[:1].tolist()
@@ -48,7 +40,7 @@ def without_solvents(spectrum: ProtonSpectrum) -> tuple[ProtonSpectrum, list[str
     rows = [row for lines in found.values() for row in lines]
     if len(rows) < len(counts) or len(rows) == len(spectrum.x):
         return spectrum, []
-    return _rows(spectrum, np.setdiff1d(np.arange(len(spectrum.x)), rows)), [name for name in found if found[name]]
+    return spectrum.with_only(np.setdiff1d(np.arange(len(spectrum.x)), rows)), [name for name in found if found[name]]
 
 
 def _lines_of(spectrum: ProtonSpectrum, impurity: solvents.WorkUpSolvent) -> list[int]:
@@ -71,7 +63,7 @@ def without_work_up(spectrum: ProtonSpectrum) -> tuple[ProtonSpectrum, list[str]
     """And the names of what was left out: solvents of several lines, in a typed list or among a trace's signals."""
     found = {name: rows for name, lines in solvents.WORK_UP.items() if (rows := _lines_of(spectrum, lines))}
     kept = np.setdiff1d(np.arange(len(spectrum.x)), [row for rows in found.values() for row in rows])
-    return (_rows(spectrum, kept), list(found)) if found and len(kept) else (spectrum, [])
+    return (spectrum.with_only(kept), list(found)) if found and len(kept) else (spectrum, [])
 
 
 def _is_nearly_whole(protons: np.ndarray) -> np.ndarray:
@@ -99,4 +91,4 @@ def with_rotamers_joined(spectrum: ProtonSpectrum) -> tuple[ProtonSpectrum, floa
     major, minor = np.where(spectrum.y[first] >= spectrum.y[second], [first, second], [second, first])
     protons = spectrum.y.round()
     protons[major] = sums.round()
-    return _rows(replace(spectrum, y=protons), np.setdiff1d(np.arange(len(protons)), minor)), float(shares.mean())
+    return replace(spectrum, y=protons).with_only(np.setdiff1d(np.arange(len(protons)), minor)), float(shares.mean())
