@@ -15,7 +15,7 @@ from dmmt.identify.calibration import BUILT_IN_CALIBRATION, FILE_NAME, Calibrati
 from dmmt.identify.crude import find_crude
 from dmmt.identify.ingredients import expectation_of
 from dmmt.identify.mixtures import find_mixture
-from dmmt.identify.nmr_yield import add_nmr_yields, without_standard
+from dmmt.identify.nmr_yield import Referenced, add_nmr_yields, without_standard
 from dmmt.identify.pool import Pool, Tools
 from dmmt.identify.ranking import answer_from
 from dmmt.identify.search import Shortlist, search
@@ -87,11 +87,15 @@ class Identifier:
             answer.notes.append("The probabilities were calibrated for other weights; `dmmt calibrate` refits them.")
         return answer
 
+    def referenced(self, query: Query) -> Referenced:
+        """The sample without the signals of its internal standard, which are no evidence for any product."""
+        return without_standard(query, self._pool(query))
+
     def answer(self, query: Query, illustrated: bool = False) -> Answer:
         """An `illustrated` answer also has what a page plots."""
         if not query.internal_standard:
             return self.weigh(query, self.shortlist(query), illustrated)
-        referenced = without_standard(query, self._pool(query))
+        referenced = self.referenced(query)
         single = self.shortlist(referenced.query)
         answer = self.weigh(referenced.query, single, illustrated)
         add_nmr_yields(answer, single.pool, referenced)

@@ -15,7 +15,7 @@ class SearchSettings:
     """Each stage lowers those odds by this much, as less and less is left to find."""
 
     # Budgets.
-    stages: int = 5
+    stages: int = 6
     """Of `proposers.STAGES`, at most."""
     mixture_stages: int = 2
     """The same, in the search for the unknown part of a mixture."""

@@ -64,6 +64,8 @@ def solve(identifier: Identifier, query: Query, second: str = "") -> SolvedCase:
     require(query.sample.target, "it has no target")
     require(query.sample.spectra, "it has no spectrum")
     refuse_simulated(query)
+    if query.internal_standard:
+        query = identifier.referenced(query).query
     shortlist = identifier.shortlist(query)
     case = SolvedCase(identity(query.sample.target), shortlist.inputs, [])
     if (expectation := expectation_of(shortlist)) and (mixture := find_mixture(shortlist, expectation)):

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 from dmmt.files.errors import UserError
+from dmmt.identify.solved import solve
+from dmmt.score.queries import query_from
 from dmmt.spectra import nmr
 from tests.helpers import SHARED, needs_data
 from tools.builtin.drawn import drawn
@@ -73,6 +75,15 @@ def test_a_standard_gives_the_yield_and_what_is_left(ask):
     assert answer.nmr_yields == pytest.approx({BIARYL: 0.62, BROMIDE: 0.21}, abs=0.01)
     assert f"{BIARYL}: 62% NMR yield" in str(answer) and f"{BROMIDE}: 21% is left" in str(answer)
     assert "6.09 and 3.77 ppm" in " ".join(answer.notes)
+
+
+def test_a_solved_case_is_weighed_without_its_standard(identifier):
+    def features(*parts, **cells):
+        query = query_from({"reactants": SUZUKI, "target": BIARYL} | cells).with_spectrum(integrated(*parts))
+        return next(entry.features["nmr"] for entry in solve(identifier, query).entries if entry.is_right)
+
+    with_standard = features((BIARYL_NMR, 1), (TRIMETHOXYBENZENE_NMR, 1), internal_standard="TMB (1 equiv)")
+    assert with_standard["miscounted"] == features((BIARYL_NMR, 1))["miscounted"] == 0
 
 
 def test_a_signal_that_hides_other_protons_does_not_measure_the_standard(ask):

@@ -7,10 +7,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dmmt.chem.molecules import canonical, formula_of
-from dmmt.identify.pool import Pool, totals_of
+from dmmt.identify.pool import Pool, standard_forms, totals_of
 from dmmt.identify.proposers import PROPOSERS
 from dmmt.identify.proposers.formula import with_formula
+from dmmt.identify.proposers.isomers import moved_along_chains
 from dmmt.identify.proposers.pieces import Cutter, hydrogen_piece
+from dmmt.identify.search import search
+from dmmt.identify.settings import SearchSettings
 from dmmt.score.queries import query_from
 from dmmt.smiles.grammar import parse_formula
 from tests.identify.examples import ACID, AZIDE_AND_ALKYNE, ESTER, ESTER_NMR, REACTANTS, TRIAZOLE, TRIAZOLE_NMR, listed
@@ -58,6 +61,25 @@ CASES = {
         "recombination",
         "COC(CBr)c1ccccc1",
         {"reactants": "C=Cc1ccccc1", "c13": "139.0, 128.7, 128.5, 126.7, 83.4, 57.2, 36.3", "formula": "C9H11BrO"},
+    ),
+    "a group replaced at unlike sites": (
+        "recombination",
+        "CC(Cl)CCCl",
+        {
+            "reactants": "CC(O)CCO",
+            "nmr": "4.26 (m, 1H), 3.78-3.62 (m, 2H), 2.15-2.05 (m, 2H), 1.56 (d, J = 6.6 Hz, 3H)",
+            "formula": "C4H8Cl2",
+        },
+    ),
+    "a carbonyl group between two nucleophiles": (
+        "edits",
+        "O=C1NC(Cc2ccccc2)CO1",
+        {"reactants": "NC(CO)Cc1ccccc1", "c13": "159.6, 135.9, 129.0, 128.9, 127.2, 69.5, 53.7, 41.3"},
+    ),
+    "a carbene added": (
+        "edits",
+        "FC1(F)CC1c1ccccc1",
+        {"reactants": "C=Cc1ccccc1", "c13": "133.7, 128.5, 128.0, 127.1, 112.6, 27.2, 17.0", "formula": "C9H8F2"},
     ),
     "a ring closed onto an alkene": (
         "repair",
@@ -114,6 +136,33 @@ def test_a_radical_is_proposed_only_beside_another(identifier):
 
     radical = "CC1(C)CC(O)CC(C)(C)N1[O]"
     assert not added("CC1(C)CC(=O)CC(C)(C)N1") and added("CC1(C)CC(=O)CC(C)(C)N1[O]")
+
+
+@pytest.mark.parametrize(
+    ("drawn", "new_bond", "rival"),
+    [
+        ("CC(c1ccccc1)CCC#N", [1, 2], "N#CCCCCc1ccccc1"),
+        ("CC(=O)C(C)C(=O)OC", [3, 4], "COC(=O)C=C(C)OC"),
+        ("C[Si](C)(C)CC(C)O", [1, 4], "CC(C)O[Si](C)(C)C"),
+    ],
+)
+def test_a_new_group_is_tried_further_along_its_chain(drawn, new_bond, rival):
+    assert rival in standard_forms(moved_along_chains(drawn, new_bond), ())
+    assert not list(moved_along_chains(drawn, []))
+
+
+@pytest.mark.parametrize(
+    ("leader", "rival"),
+    [
+        ("C[SiH](C)c1ccccc1", "C[Si](C)(O)c1ccccc1"),
+        ("Cc1ccc(N=Nc2ccc(C)cc2)cc1", "Cc1ccc(N=[N+]([O-])c2ccc(C)cc2)cc1"),
+    ],
+)
+def test_an_oxidation_level_that_1h_hardly_shows_is_always_tried(identifier, leader, rival):
+    nmr = "7.6 (m, 2H), 7.4 (m, 3H), 0.40 (s, 6H)" if "Si" in leader else "8.1 (m, 4H), 7.3 (m, 4H), 2.42 (s, 6H)"
+    query = query_from({"candidates": leader, "nmr": nmr})
+    only_isomers = SearchSettings(without=frozenset(PROPOSERS) - {"isomers"})
+    assert rival in search(Pool(query, identifier.tools, only_isomers)).pool.proposals
 
 
 def test_every_proposer_has_a_case():

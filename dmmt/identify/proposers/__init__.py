@@ -29,5 +29,6 @@ STAGES = (
     ("other views", "transformations", "edits", "recombination"),
     ("repair", "isomers", "edits", "recombination"),
     ("repair", "formula"),
+    ("repair", "isomers", "edits", "recombination"),
 )
 LAST_STAGE = ("isomers",)  # always run

@@ -17,6 +17,7 @@ OXIDATION_LEVELS = (
     "[SX2,$([SX3]=O),PX3:1]>>[*:1]=O",  # S or P oxidised
     "[SX2:1]>>O=[S:1]=O",  # sulfide to sulfone
     "[nX2:1]>>[n+:1][O-]",  # N-oxide
+    "[#6:3][NX2:1]=[NX2:2][#6:4]>>[#6:3][N+:1]([O-])=[N:2][#6:4]",  # azo to azoxy
     "[SiH:1]>>[SiH0:1]O",  # silanol
     "[S,P:1]=O>>[*:1]",  # S=O or P=O reduced
 )
@@ -37,6 +38,9 @@ _CHANGES = (
     "[CX4;!H0:1][C:2]=[O:3]>>[C:1]=[C:2][O:3][Si](C)(C)C",  # silyl enol ether
     "[C:1]=[C:2]>>[C:1]1-[C:2]O1",  # epoxidation
     "[C:1]=[C:2]>>[C:1]1-[C:2]C1",  # cyclopropanation
+    "[C:1]=[C:2]>>[C:1]1-[C:2]C1(F)F",  # with difluorocarbene
+    "[C:1]#[C:2]>>[C:1]1=[C:2]C1(F)F",
+    "[C:1]#[C:2]>>[C:1]1=[C:2]C1=O",  # and its hydrolysis to a cyclopropenone
     "[C:1]=[C:2]>>O[C:1]-[C:2]O",  # dihydroxylation
     "[CX4:1]-;@[O,N;r3,r4:2]>>(O[C:1].[*:2])",  # small ring hydrolysed
     "[O:3]=[C:1]-;@[O,N:2]>>([O:3]=[C:1]O.[*:2])",  # lactone or lactam hydrolysed
@@ -49,6 +53,8 @@ _CHANGES = (
     "[OH,SH:1][c:2]:[c:3][NH:4][C:5]=O>>[*:1]1[c:2]:[c:3][N:4]=[C:5]1",  # benzoxazole or benzothiazole
 )
 _RING_SIZES = (3, 4, 5, 6, 7)
+_BRIDGES = ("C(=O)", "C", "C(C)(C)", "C(c2ccccc2)")
+_BRIDGED_RING_SIZES = (5, 6)
 _MOST_SITES = 8  # of one change in one molecule
 
 
@@ -58,7 +64,17 @@ def _ring_closure(size: int) -> str:
     return f"[O,N,S,$(CC=O);!H0;+0:1]~{between}[#6:2]-!@[{_LEAVING}]>>[*:1]1~{between}[#6:2]-1"
 
 
-_ALL_CHANGES = (*_CHANGES, *map(_ring_closure, _RING_SIZES))
+def _bridged(bridge: str, size: int) -> str:
+    """Two nucleophiles of one molecule take up a reagent's carbon, as in a cyclic carbonate or an acetal."""
+    between = "".join(f"[*:{number}]~" for number in range(3, size))
+    return f"[O,N,S;!H0;+0:1]~{between}[O,N,S;!H0;+0:2]>>[*:1]1~{between}[*:2]-{bridge}-1"
+
+
+_ALL_CHANGES = (
+    *_CHANGES,
+    *map(_ring_closure, _RING_SIZES),
+    *(_bridged(bridge, size) for bridge in _BRIDGES for size in _BRIDGED_RING_SIZES),
+)
 _reaction = cache(rdChemReactions.ReactionFromSmarts)
 
 

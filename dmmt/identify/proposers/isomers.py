@@ -14,9 +14,14 @@ from dmmt.smiles.graph import graph_of
 
 _LONGEST_SHIFT_ATOMS = 9  # of a conjugated path along which the double bonds shift
 _FURTHEST_RING_MOVE_BONDS = 4
+_FURTHEST_CHAIN_MOVE_BONDS = 3
 _NUCLEOPHILES = ("N", "O", "S")
 _LEADERS = 2
 _OTHER_END_LOG_ODDS = -1.0  # before any spectrum, beside the isomer that the network prefers
+
+
+def _is_saturated_carbon(skeleton: Skeleton, atom: int) -> bool:
+    return skeleton.elements[atom] == "C" and set(skeleton.orders[atom].values()) == {1}
 
 
 def _conjugated_paths(skeleton: Skeleton, path: list[int]) -> Iterator[list[int]]:
@@ -58,6 +63,23 @@ def moved_groups(smiles: str, near: Collection[int] | None = None) -> Iterator[s
                 yield skeleton.changed({(site, group): -1, (other, group): +1})
 
 
+def moved_along_chains(smiles: str, near: Collection[int]) -> Iterator[str]:
+    """A new group on a saturated atom nearby, as after a hydride or a silyl shift; or on its enolate's oxygen."""
+    skeleton = Skeleton(smiles)
+    distances = Chem.GetDistanceMatrix(skeleton.mol)
+    saturated = [atom for atom in range(len(skeleton.elements)) if _is_saturated_carbon(skeleton, atom)]
+    nucleophiles = [atom for atom, element in enumerate(skeleton.elements) if element in _NUCLEOPHILES]
+    for site in sorted(set(near).intersection(saturated)):
+        for group in skeleton.orders[site]:
+            if group not in near or skeleton.is_in_ring(site, group):
+                continue
+            yield from _on_other_end(skeleton, site, group)
+            for other in saturated + nucleophiles:
+                is_beside = 0 < distances[other, site] <= _FURTHEST_CHAIN_MOVE_BONDS
+                if is_beside and skeleton.hydrogens[other] and distances[other, site] < distances[other, group]:
+                    yield skeleton.changed({(site, group): -1, (other, group): +1})
+
+
 def swapped_groups(smiles: str, near: Collection[int] | None = None) -> Iterator[str]:
     """Two groups on one ring change places, as when a dihalide reacts at its other halogen."""
     skeleton = Skeleton(smiles)
@@ -74,7 +96,7 @@ def swapped_groups(smiles: str, near: Collection[int] | None = None) -> Iterator
 def added_other_way(smiles: str, near: Collection[int]) -> Iterator[str]:
     """Groups on neighbouring carbons of a chain change places, as if added to an alkene the other way round."""
     skeleton = Skeleton(smiles)
-    changed = {atom for atom in near if skeleton.elements[atom] == "C" and set(skeleton.orders[atom].values()) == {1}}
+    changed = {atom for atom in near if _is_saturated_carbon(skeleton, atom)}
     for first, second in combinations(sorted(changed), 2):
         if second in skeleton.orders[first] and not skeleton.is_in_ring(first, second):
             for group, other in product(
@@ -118,6 +140,7 @@ class Isomers(Proposer):
                 added_other_way(leader.smiles, near or ()),
                 moved_groups(leader.smiles, near),
                 swapped_groups(leader.smiles, near),
+                moved_along_chains(leader.smiles, near or ()),
             )
             pool.add_new(rivals, self.name, pool.settings.isomers)
             if leader is pool.leaders[0]:

@@ -173,11 +173,13 @@ class Cutter:
 
     def _cut_at_bonds(self) -> Iterator[tuple[int, Piece]]:
         """Each side of each bond; and the molecule less all of a group that it bears several times."""
-        bearers: dict[int, list[tuple[int, int, np.ndarray]]] = defaultdict(list)
+        bearers: dict[tuple[int, int | None], list[tuple[int, int, np.ndarray]]] = defaultdict(list)
         for start, end, order, beyond in self._branches():
             site, cut = Site(end, order, self.graph.hydrogens[end]), (self.smiles, max(start, end))
             name, piece = self._piece(beyond, (site,), self._inertness(start, end), cut=cut)
-            bearers[hash((name, self.graph.environments[0][start]))].append((start, order, beyond))
+            # At like atoms only, as with a polyol's primary hydroxyls; and wherever the group is.
+            for surroundings in (self.graph.environments[0][start], None):
+                bearers[name, surroundings].append((start, order, beyond))
             yield name, piece
         for alike in bearers.values():
             starts, lost = [start for start, _, _ in alike], np.sum([beyond for _, _, beyond in alike], axis=0)
