@@ -15,7 +15,7 @@ from dmmt.yields.surrogate import Beliefs, Surrogate
 MOST_OBJECTIVES = 4
 _SHORTLIST = 2000
 _SHORTLIST_DEVIATIONS = 2.0  # of optimism, so that doubtful experiments get on it too
-_DOUBT_FACTOR = 1.6  # the process takes its own parameters as certain, and so doubts too little
+_DOUBT_FACTOR = 1.3  # the process takes its own parameters as certain, and so doubts too little
 _MOST_ON_FRONT = {1: 1, 2: 200, 3: 40, 4: 12}  # by the number of objectives, with which the boxes multiply
 _BELOW_THE_WORST = 0.1  # in standard deviations: where volumes are measured from, so that the front's ends count
 _FAR_GAIN = 50.0  # stands for infinity

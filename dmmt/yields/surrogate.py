@@ -18,9 +18,12 @@ from dmmt.yields.values import whole_of
 _MOST_ROWS, _TUNING_ROWS = 3000, 300
 _KERNEL_ENTRIES = 4_000_000  # computed at once
 # The prior, chosen by running campaigns on seven published screens. Few outcomes say little, so it is a tight one.
-_INDIFFERENCE = 0.4  # the correlation of two experiments that differ in one unrelated value, among four factors
+# A large variance with a high correlation makes the factors' effects nearly add up, so a few outcomes tell much.
+_LOG_VARIANCE = 1.3
+_INDIFFERENCE = 0.8  # the correlation of two experiments that differ in one unrelated value, among four factors
+_NUMBER_INDIFFERENCE = 0.85  # beside that: it is less, since near numbers are alike anyway
 _USUAL_FACTORS = 4
-_WAY_SHARES = {"name": [1.0], "molecule": [0.15, 0.425, 0.425], "number": [0.03, 0.39, 0.58]}
+_WAY_SHARES = {"name": [1.0], "molecule": [0.35, 0.325, 0.325], "number": [0.03, 0.1, 0.87]}
 _WAY_SHARES["descriptors"] = _WAY_SHARES["molecule"]
 _LOGIT_SPREAD = 0.5
 _LOG_NOISE = -3.0
@@ -74,11 +77,11 @@ class Encoding:
     def prior(self) -> Prior:
         centre = np.zeros((1, 1 + len(self.inputs), 4))
         spread = np.full(centre.shape, _LOGIT_SPREAD)
-        centre[0, 0, 1], spread[0, 0] = _LOG_NOISE, 1.0
+        centre[0, 0, :2], spread[0, 0] = (_LOG_VARIANCE, _LOG_NOISE), 1.0
         # With many factors, each must matter less, or no two experiments would be alike.
         indifference = _INDIFFERENCE ** (_USUAL_FACTORS / max(len(self.inputs), _USUAL_FACTORS))
         for logits, (factor, _, _) in zip(centre[0, 1:], self.inputs, strict=True):
-            flat = indifference / 2 if factor.kind == "number" else indifference  # near numbers are alike anyway
+            flat = indifference * _NUMBER_INDIFFERENCE if factor.kind == "number" else indifference
             shares = [flat, *((1 - flat) * share for share in _WAY_SHARES[factor.kind])]
             logits[: len(shares)] = np.log(shares)
         return Prior(centre, spread)
