@@ -42,9 +42,8 @@ def _screens(data: Path) -> Iterator[tuple[str, pd.DataFrame]]:
         "Solvent_1_Short_Hand": "solvent",
         "Product_Yield_PCT_Area_UV": _TARGET,
     }
-    suzuki = (
-        suzuki[list(names)].rename(columns=names).replace({r"^\s+|\s+$": ""}, regex=True)
-    )  # names have stray spaces
+    suzuki = suzuki[list(names)].rename(columns=names)
+    suzuki = suzuki.replace({r"^\s+|\s+$": ""}, regex=True)  # names have stray spaces
     yield "Suzuki-Miyaura", suzuki.replace({"None": "absent"})
 
 

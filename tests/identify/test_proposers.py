@@ -152,14 +152,17 @@ def test_a_new_group_is_tried_further_along_its_chain(drawn, new_bond, rival):
 
 
 @pytest.mark.parametrize(
-    ("leader", "rival"),
+    ("leader", "nmr", "rival"),
     [
-        ("C[SiH](C)c1ccccc1", "C[Si](C)(O)c1ccccc1"),
-        ("Cc1ccc(N=Nc2ccc(C)cc2)cc1", "Cc1ccc(N=[N+]([O-])c2ccc(C)cc2)cc1"),
+        ("C[SiH](C)c1ccccc1", "7.6 (m, 2H), 7.4 (m, 3H), 0.40 (s, 6H)", "C[Si](C)(O)c1ccccc1"),
+        (
+            "Cc1ccc(N=Nc2ccc(C)cc2)cc1",
+            "8.1 (m, 4H), 7.3 (m, 4H), 2.42 (s, 6H)",
+            "Cc1ccc(N=[N+]([O-])c2ccc(C)cc2)cc1",
+        ),
     ],
 )
-def test_an_oxidation_level_that_1h_hardly_shows_is_always_tried(identifier, leader, rival):
-    nmr = "7.6 (m, 2H), 7.4 (m, 3H), 0.40 (s, 6H)" if "Si" in leader else "8.1 (m, 4H), 7.3 (m, 4H), 2.42 (s, 6H)"
+def test_an_oxidation_level_that_1h_hardly_shows_is_always_tried(identifier, leader, nmr, rival):
     query = query_from({"candidates": leader, "nmr": nmr})
     only_isomers = SearchSettings(without=frozenset(PROPOSERS) - {"isomers"})
     assert rival in search(Pool(query, identifier.tools, only_isomers)).pool.proposals

@@ -58,15 +58,20 @@ _BRIDGED_RING_SIZES = (5, 6)
 _MOST_SITES = 8  # of one change in one molecule
 
 
+def _chain(atoms: int) -> str:
+    """A pattern for so many atoms of any kind, between the ends that are numbered 1 and 2."""
+    return "".join(f"[*:{number}]~" for number in range(3, 3 + atoms))
+
+
 def _ring_closure(size: int) -> str:
     """A nucleophile displaces a leaving group in its own molecule."""
-    between = "".join(f"[*:{number}]~" for number in range(3, size + 1))
+    between = _chain(size - 2)
     return f"[O,N,S,$(CC=O);!H0;+0:1]~{between}[#6:2]-!@[{_LEAVING}]>>[*:1]1~{between}[#6:2]-1"
 
 
 def _bridged(bridge: str, size: int) -> str:
     """Two nucleophiles of one molecule take up a reagent's carbon, as in a cyclic carbonate or an acetal."""
-    between = "".join(f"[*:{number}]~" for number in range(3, size))
+    between = _chain(size - 3)  # the bridge is in the ring too
     return f"[O,N,S;!H0;+0:1]~{between}[O,N,S;!H0;+0:2]>>[*:1]1~{between}[*:2]-{bridge}-1"
 
 

@@ -181,7 +181,9 @@ class Cutter:
             for surroundings in (self.graph.environments[0][start], None):
                 bearers[name, surroundings].append((start, order, beyond))
             yield name, piece
-        for alike in bearers.values():
+        # The two ways often find the same sites, whose piece is wanted once.
+        distinct = {(name, *(start for start, _, _ in alike)): alike for (name, _), alike in bearers.items()}
+        for alike in distinct.values():
             starts, lost = [start for start, _, _ in alike], np.sum([beyond for _, _, beyond in alike], axis=0)
             if 1 < len(alike) <= _MOST_ALIKE_SITES and lost.max() == 1 and not lost[starts].any():
                 sites = tuple(Site(start, order, self.graph.hydrogens[start]) for start, order, _ in alike)

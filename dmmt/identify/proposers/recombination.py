@@ -23,7 +23,7 @@ _MOST_OPENED_BONDS = 24
 _MOST_ADDED_GROUPS = 300  # across an opened bond; every pair of them is tried
 _COST_PER_PROFILE = 2.5  # for a distance of 1 between the guessed and the measured profile
 _TRIES_PER_MOLECULE = 5  # many combinations are the same molecule, or an impossible one
-_WIDE_CALL = 3  # the last, by when the usual budget has failed twice
+_WIDE_CALL = 3  # by when the usual budget has failed twice
 _METAL_TO_BROMINE = rdChemReactions.ReactionFromSmarts("[#6:1]-[Li,Na,K,Mg,Zn,Cu,Sn,Al]>>[#6:1]Br")
 
 
