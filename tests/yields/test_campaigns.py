@@ -59,6 +59,16 @@ def test_the_default_leaves_a_plateau_that_greed_stays_on():
     assert "D" in {line["ligand"] for line in batch(**table, ranges=ranges)}
 
 
+def test_changes_that_each_helped_alone_are_tried_together():
+    header = ["ligand", "base", "solvent", "additive", "yield"]
+    rows = [["A", "A", "A", "A", 20]]
+    for factor, (value, outcome) in product(range(4), [("B", 35), ("C", 10)]):
+        rows.append([*(value if place == factor else "A" for place in range(4)), outcome])
+    (line,) = batch(rows, size=1, header=header, explore=1e-6)
+    assert [line[name] for name in header[:4]] == ["B"] * 4
+    assert line["prediction"] > 40  # above anything that was measured
+
+
 @pytest.mark.parametrize("zeros", [0, 12])
 def test_with_nothing_to_learn_from_the_design_is_balanced(zeros):
     failed = [["", *chosen, "", 0] for chosen in conditions(batch(UNTRIED, 12))][:zeros]
