@@ -40,7 +40,7 @@ _NARROW = {"inputs": "r", "heads": 4, "feedforward": 1024, "decoder_feedforward"
 def export(model: SavedModel, folder: Path) -> None:
     specs, config = import_extra("ctranslate2.specs", "bench"), model.network.config
     plain = config.inputs == "r" and config.encoding == "paper"
-    require(plain, "CTranslate2 loads only a model trained with --preset paper --inputs r")
+    require(plain, "CTranslate2 loads only a model trained with inputs=r and encoding=paper")
     weights = {name: tensor.numpy() for name, tensor in model.network.state_dict().items()}
     spec = specs.TransformerSpec.from_config(
         (config.encoder_layers, config.decoder_layers), config.heads, pre_norm=config.pre_norm
