@@ -49,6 +49,17 @@ def _best_explains_protons(shortlist: Shortlist) -> bool:
     return bool(odds) and shortlist.finalists[int(np.argmax(odds))].fits["nmr"].is_complete
 
 
+def _proton_fit(proposal: Proposal) -> float:
+    return weighted_sum(ProtonEvidence.prior, proposal.fits["nmr"].features)
+
+
+def _is_known_again(rest: Shortlist, known: Proposal) -> bool:
+    """The second component's signals are best explained by the first, so any other molecule is only its look-alike."""
+    if not rest.finalists or rest.finalists[0].smiles != known.smiles:
+        return False
+    return all(_proton_fit(rest.finalists[0]) >= _proton_fit(runner_up) for runner_up in rest.finalists[1:2])
+
+
 def pool_for_part(pool: Pool, part: ProtonSpectrum) -> Pool:
     """The other spectra, and the formula, cannot be shared out between the components."""
     sample = replace(pool.query.sample, spectra={part.kind: part}, formula="")
@@ -77,10 +88,9 @@ def find_mixture(single: Shortlist, expectation: Expectation) -> Mixture | None:
     known_pool = pool_for_part(pool, signals.with_integrals(pair.protons[0]))
     (part,) = known_pool.add([known.smiles], known.origins[0])
     part.log_probability = known.log_probability
-    known_log_odds = weighted_sum(ProtonEvidence.prior, part.fits["nmr"].features)
     features: Features = {
         "bias": 1,
-        "known": float(np.clip(known_log_odds, 2 * _LEAST_LOG_ODDS, _MOST_LOG_ODDS)),
+        "known": float(np.clip(_proton_fit(part), 2 * _LEAST_LOG_ODDS, _MOST_LOG_ODDS)),
         "gain": float(np.clip((expectation.single.cost - pair.cost) / _USUAL_GAIN_NATS, -_MOST_GAIN, _MOST_GAIN)),
         "left_over": decomposer.unexplained_share(pair),
         "single": _overall_log_odds(single),
@@ -94,6 +104,8 @@ def find_mixture(single: Shortlist, expectation: Expectation) -> Mixture | None:
     rest_pool = pool_for_part(pool, signals.with_integrals(rest_protons))
     rest_pool.add([partner.smiles], partner.origins[0])
     rest = search(rest_pool)
+    if _is_known_again(rest, known):
+        return None
     rest.finalists = [finalist for finalist in rest.finalists if finalist.smiles != known.smiles]
     if not rest.finalists:
         return None

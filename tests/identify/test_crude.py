@@ -63,6 +63,22 @@ def test_a_conversion_is_read_from_a_trace_in_which_signals_overlap(ask, convers
     assert answer.conversion == pytest.approx(conversion, abs=0.04)
 
 
+@pytest.mark.parametrize(
+    ("ester", "lines", "impurity"),
+    [
+        ("C#CC(=O)OCC", [(4.24, 2, "q"), (2.90, 1, "s"), (1.31, 3, "t")], (1.23, 0.2, "m")),
+        (
+            "CC=CC(=O)OCC",
+            [(6.93, 0.9, "m"), (5.80, 1, "dd"), (4.14, 2, "q"), (1.83, 3, "dd"), (1.24, 3, "t")],
+            (3.43, 0.2, "s"),
+        ),
+    ],
+)
+def test_an_impurity_does_not_split_a_candidate_between_itself_and_a_look_alike(ask, ester, lines, impurity):
+    answer = ask("", candidates=[ester], nmr=integrated(([*lines, impurity], 1)))
+    assert not answer.mixture and answer.candidates[0].smiles == ester
+
+
 def test_what_no_part_explains_is_told(ask):
     answer = ask(SUZUKI, nmr=integrated((BIARYL_NMR, 0.6), (BROMIDE_NMR, 0.4), ([(5.6, 1, "d")], 0.25)))
     assert {part.smiles for part in answer.mixture} == {BROMIDE, BIARYL}
