@@ -1,6 +1,7 @@
 """Gather the scored runs in a folder into tables and the learning-curve plot."""
 
 from collections import defaultdict
+from itertools import product
 from pathlib import Path
 from statistics import mean, stdev
 from typing import Any
@@ -45,17 +46,27 @@ def check_gathering(out: Path, draws_curve: bool = False) -> None:
         check_made_by_dmmt(out, {"summary.csv": table_with("of", "train_share", "top1_mean")}, [_CURVE])
 
 
-def _plot(records: list[dict[str, Any]], axes: list[str], path: Path) -> None:
-    from dmmt.report.plots import plot_learning_curves
-
-    curves = defaultdict(list)
+def _learning_curves(records: list[dict[str, Any]], axes: list[str]) -> dict[str, list[tuple[float, float, float]]]:
+    """One for each recipe that was run on several shares, named by the settings that tell it from the others."""
+    recipe_axes = [name for name in axes if name not in ("seed", "train_share")]
+    by_recipe = defaultdict(list)
     for record in (record for record in records if record["of"] == "seeds"):
-        label = ", ".join(f"{name}={record[name]}" for name in axes if name not in ("seed", "train_share"))[:80]
-        for group in ("real", "null"):
+        by_recipe[tuple(f"{name}={record[name]}" for name in recipe_axes)].append(record)
+    drawn = {recipe: runs for recipe, runs in by_recipe.items() if len(runs) > 1}
+    curves = defaultdict(list)
+    for recipe, runs in drawn.items():
+        label = ", ".join(setting for setting in recipe if not all(setting in other for other in drawn))
+        for record, group in product(runs, ("real", "null")):
             if (top1 := record[f"{group}_top1_mean"]) is not None:
                 point = record["training_samples"], top1, record[f"{group}_top1_std"] or 0
                 curves[f"{label} ({group}, {record['spectra']} spectra)".strip()].append(point)
-    plot_learning_curves({label: points for label, points in curves.items() if len(points) > 1}, path)
+    return {label: points for label, points in curves.items() if len(points) > 1}
+
+
+def _plot(records: list[dict[str, Any]], axes: list[str], path: Path) -> None:
+    from dmmt.report.plots import plot_learning_curves
+
+    plot_learning_curves(_learning_curves(records, axes), path)
 
 
 def gather(out: Path) -> dict[str, Any]:

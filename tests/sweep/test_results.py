@@ -8,6 +8,7 @@ from dmmt.cluster.slurm import QueuedJob
 from dmmt.deduction.training import train
 from dmmt.report.curves import plot_curves, read_curves
 from dmmt.score.bulk import score
+from dmmt.sweep.results import _learning_curves
 from dmmt.sweep.status import writes_ensemble_in
 from dmmt.train.records import write_status
 from tests.helpers import TINY, losses, read_csv
@@ -48,6 +49,21 @@ def test_real_and_null_stand_apart_on_the_screen(command, headings, scored, caps
         main([command, str(scored)])
     header = capsys.readouterr().out.splitlines()[0]
     assert headings in header and " top1_mean" not in header and "top-1" not in header
+
+
+def test_learning_curves_stay_apart_however_many_settings_a_sweep_varies():
+    shared = {f"a_long_setting_name_{number}": number for number in range(8)}
+
+    def record(optimiser, samples, top1):
+        figures = {"real_top1_mean": top1, "real_top1_std": None, "null_top1_mean": None}
+        return {"of": "seeds", "spectra": "simulated", "training_samples": samples, "optimiser": optimiser} | figures
+
+    records = [record("muon", 10, 0.3), record("muon", 100, 0.6), record("adam", 10, 0.2), record("adam", 100, 0.4)]
+    records = [shared | row for row in [*records, record("on one share only", 100, 0.1)]]
+    assert _learning_curves(records, [*shared, "optimiser", "train_share"]) == {
+        "optimiser=muon (real, simulated spectra)": [(10, 0.3, 0), (100, 0.6, 0)],
+        "optimiser=adam (real, simulated spectra)": [(10, 0.2, 0), (100, 0.4, 0)],
+    }
 
 
 def test_a_report_draws_every_runs_curves(cli, scored, tmp_path):
