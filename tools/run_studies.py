@@ -21,7 +21,7 @@ from dmmt.sweep.running import run_sweep
 from tools.builtin.library import records
 
 _SWEEP = Path(__file__).parents[1] / "launch/two_cores.toml"
-_RECIPE = Recipe(max_heavy_atoms=15, max_nulls_per_target=1)
+_RECIPE = Recipe(max_heavy_atoms=20, max_nulls_per_target=1)
 _LIMIT = 300
 
 
@@ -55,10 +55,10 @@ def main() -> None:
     run_sweep(sweep, out / "shards", runs, cluster="local")
 
     write_measured(arguments.data, arguments.ir_files, out / "measured.csv")
-    run_study("real", out / "shards", runs, [runs / "variant=fixed_inputs=r+ir+ms"], _LIMIT, out / "measured.csv")
+    run_study("real", out / "shards", runs, [runs / "variant=dropout"], _LIMIT, out / "measured.csv", "r,ms,ir")
 
     shard(files, out / "more_shards", replace(_RECIPE, reagent_targets=True, side_product_share=0.3))
-    usual = runs / "variant=joint_minutes=0.75"
+    usual = runs / "variant=joint_minutes=3"
     as_long = {"steps": describe_model(usual)[1]["facts"]["step"], "minutes": None}
     more = replace(sweep, variants={"more-targets": as_long}, studies={})
     run_sweep(more, out / "more_shards", out / "more_runs", cluster="local")
