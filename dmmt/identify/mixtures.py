@@ -53,11 +53,14 @@ def _proton_fit(proposal: Proposal) -> float:
     return weighted_sum(ProtonEvidence.prior, proposal.fits["nmr"].features)
 
 
-def _is_known_again(rest: Shortlist, known: Proposal) -> bool:
-    """The second component's signals are best explained by the first, so any other molecule is only its look-alike."""
-    if not rest.finalists or rest.finalists[0].smiles != known.smiles:
-        return False
-    return all(_proton_fit(rest.finalists[0]) >= _proton_fit(runner_up) for runner_up in rest.finalists[1:2])
+def _second_components(finalists: list[Proposal], known: Proposal) -> list[Proposal]:
+    """Empty if the known component explains the other signals best too: the rest are then only its look-alikes."""
+    others = [finalist for finalist in finalists if finalist.smiles != known.smiles]
+    if not others:
+        return []
+    leader = finalists[0]
+    is_known_again = leader.smiles == known.smiles and _proton_fit(leader) >= _proton_fit(others[0])
+    return [] if is_known_again else others
 
 
 def pool_for_part(pool: Pool, part: ProtonSpectrum) -> Pool:
@@ -104,9 +107,7 @@ def find_mixture(single: Shortlist, expectation: Expectation) -> Mixture | None:
     rest_pool = pool_for_part(pool, signals.with_integrals(rest_protons))
     rest_pool.add([partner.smiles], partner.origins[0])
     rest = search(rest_pool)
-    if _is_known_again(rest, known):
-        return None
-    rest.finalists = [finalist for finalist in rest.finalists if finalist.smiles != known.smiles]
+    rest.finalists = _second_components(rest.finalists, known)
     if not rest.finalists:
         return None
     chances, _ = probabilities(rest.prior_log_odds())
