@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from dmmt.cli.common import Json, Models, SimulatorFolder, show
+from dmmt.cli.garbage import seldom_collecting
 from dmmt.spectra.table import TABLE, Technique
 
 
@@ -24,6 +25,7 @@ def _with_spectrum_flags(command: Callable[..., None]) -> Callable[..., None]:
 
 
 @_with_spectrum_flags
+@seldom_collecting()
 def identify(
     reactants: Annotated[str, Option(metavar="MOLECULES", help="SMILES, names, or MOL, SDF or CDXML files.")] = "",
     reagents: Annotated[str, Option(metavar="MOLECULES", help="With the solvents: 'HATU, DIPEA, DMF'.")] = "",

@@ -25,6 +25,7 @@ from dmmt.cli import (
     yields,
 )
 from dmmt.cli.checks import CheckedCommand
+from dmmt.cli.garbage import spare_collection_at_exit
 from dmmt.cluster.slurm import requeueing_on_signals
 from dmmt.cluster.steps import forgoing_retry_on_mistakes
 from dmmt.files.errors import UserError
@@ -70,6 +71,7 @@ def _options(version: Annotated[bool, typer.Option("--version", callback=_print_
 
 def main(arguments: Sequence[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
+    spare_collection_at_exit()
     try:
         with forgoing_retry_on_mistakes(), requeueing_on_signals():
             app(arguments, prog_name="dmmt")

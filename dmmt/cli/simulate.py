@@ -4,9 +4,11 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from dmmt.cli.common import Json, SimulatorFolder, show
+from dmmt.cli.garbage import seldom_collecting
 from dmmt.files.errors import UserError
 
 
+@seldom_collecting()
 def simulate(
     smiles: Annotated[list[str], Argument(help="Molecules.")],
     phase: Annotated[str, Option(help="Of the IR spectrum: gas or condensed.")] = "gas",
