@@ -11,8 +11,8 @@ from dmmt.identify.evidence.base import Features, weighted_sum
 from dmmt.identify.pool import Pool
 from dmmt.identify.proposal import Proposal
 from dmmt.identify.proposers import LAST_STAGE, PROPOSERS, STAGES
-from dmmt.identify.proposers.network import score_with_network
-from dmmt.identify.weighing import Weights, chemistry_features, log_odds, prior_weights, with_contrasts
+from dmmt.identify.proposers.network import score_blind, score_with_network
+from dmmt.identify.weighing import Weights, blind_features, chemistry_features, log_odds, prior_weights, with_contrasts
 
 _PARTIAL_SPECTRUM_WEIGHT = 0.5  # beside a whole spectrum, to which the weights were fitted
 
@@ -42,6 +42,8 @@ class Shortlist:
         """By source."""
         role = self.pool.roles.get(proposal.smiles, "product")
         features = {"chemistry": chemistry_features(proposal.credited_log_probability, role, self.inputs)}
+        if role == "product" and (blind := proposal.credited_blind_log_probability) is not None:
+            features["chemistry"] |= blind_features(blind)
         if role != "candidate":  # the user may know of reagents that we do not
             features["novelty"] = proposal.novelty
         for kind, fit in proposal.fits.items():
@@ -63,6 +65,10 @@ class Shortlist:
                 score_with_network(self.pool, [proposal for proposal in proposals if proposal.log_probability is None])
             except UserError as refusal:
                 self.network_error = str(refusal)
+
+    def ask_network_blind(self, proposals: Sequence[Proposal]) -> None:
+        if self.pool.query.sample.reactants and not self.network_error:
+            score_blind(self.pool, proposals)
 
     def _newcomers(self) -> list[Proposal]:
         """The beams, the user's reactants and candidates, and the most promising of the rest."""
@@ -120,4 +126,5 @@ def search(pool: Pool) -> Shortlist:
             break
     run(LAST_STAGE)
     shortlist.drop_tautomers()
+    shortlist.ask_network_blind(shortlist.finalists)
     return shortlist

@@ -9,9 +9,9 @@ class SearchSettings:
 
     without: frozenset[str] = field(default_factory=frozenset)
     """Proposers to leave out, by their names in `proposers.PROPOSERS`."""
-    settled_log_odds: float = 3.0
+    settled_log_odds: float = 4.0
     """The search stops once a candidate has these odds against "none of these", and explains every signal."""
-    settling_step: float = 0.4
+    settling_step: float = 0.2
     """Each stage lowers those odds by this much, as less and less is left to find."""
 
     # Budgets.
@@ -36,7 +36,7 @@ class SearchSettings:
     """In place of `recombined`, the third time, when the usual ways have failed. Additions get half as many again."""
     stepping_stones: int = 12
     """Molecules that do not fit, kept because one more step may: a protected product, or two of three parts."""
-    finalists: int = 6
+    finalists: int = 8
     """New candidates of each stage that the network scores, besides its beams and the user's molecules."""
     finalist_margin: float = 12.0
     """A candidate whose spectra fit worse than the best one's by these log odds is not worth the network's time."""

@@ -54,6 +54,7 @@ def _entries(shortlist: Shortlist, target: str) -> list[Entry]:
     if not any(finalist.is_right for finalist in entries):
         missed = pool.add([standard_form(target).smiles], "user")
         shortlist.ask_network(missed)
+        shortlist.ask_network_blind(missed)
         entries += [entry(proposal, False) for proposal in missed]
     return entries
 

@@ -22,6 +22,9 @@ _CHEMISTRY_PRIOR = {
     "first_surprise": -1.6,  # the same on a log scale, as the first few nats tell most
     "surprise_beside_protons": 0.2,  # the network has read the spectra too, and they must not count twice
     "surprise_beside_carbons": 0.2,
+    # The two surprises from the precursors alone. The search does not wait for them, so only a calibration uses them.
+    "blind_surprise": 0.0,
+    "first_blind_surprise": 0.0,
     "protons_and_carbons": 0.0,  # nor are two spectra of one molecule independent
     "formula": 3.0,  # a known formula leaves fewer molecules to be "none of these"
     "starting_material": 2.0,  # it needs no precedent
@@ -57,6 +60,16 @@ def prior_weights() -> dict[str, Features]:
     return {"mixture": _MIXTURE_PRIOR, **of_molecules, **contrasts}
 
 
+def _surprise(log_probability: float) -> float:
+    return min(max(-log_probability, 0), MOST_SURPRISE)
+
+
+def blind_features(log_probability: float) -> Features:
+    """How little the network expects a product before it has seen any spectrum."""
+    surprise = _surprise(log_probability)
+    return {"blind_surprise": surprise, "first_blind_surprise": math.log1p(surprise)}
+
+
 def chemistry_features(log_probability: float | None, role: str, inputs: Collection[str]) -> Features:
     """What the network and the user think of a molecule. `inputs` are the kinds of spectrum given, and `formula`."""
     features: Features = {
@@ -68,7 +81,7 @@ def chemistry_features(log_probability: float | None, role: str, inputs: Collect
     }
     if log_probability is None:
         return features | {"unaided": 1, "unaided_users": role == "candidate"}
-    surprise = min(max(-log_probability, 0), MOST_SURPRISE)
+    surprise = _surprise(log_probability)
     if role == "candidate":
         return features | {"users": 1, "users_surprise": math.log1p(surprise)}
     features |= {"surprise": surprise, "first_surprise": math.log1p(surprise)}

@@ -18,6 +18,18 @@ def test_imports_stay_light(module, heavy):
     assert finish(start(sys.executable, "-c", f"import sys, {module}; print('{heavy}' in sys.modules)"))[0] == "False\n"
 
 
+def test_a_short_command_spares_the_garbage_collector_and_leaves_it_as_it_was():
+    script = """
+import atexit, gc
+usual, collections = gc.get_threshold(), []
+atexit.register(lambda: print(len(collections) < 100, gc.get_threshold() == usual, gc.get_freeze_count() > 0))
+from dmmt.cli.main import main
+gc.callbacks.append(lambda phase, _: phase == "start" and collections.append(1))
+main(["simulate", "CCO"])
+"""
+    assert finish(start(sys.executable, "-c", script))[0].endswith("True True True\n")
+
+
 @pytest.mark.parametrize(
     ("words", "cause"),
     [

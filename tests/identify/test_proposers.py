@@ -12,6 +12,8 @@ from dmmt.identify.proposers import PROPOSERS
 from dmmt.identify.proposers.formula import with_formula
 from dmmt.identify.proposers.isomers import moved_along_chains
 from dmmt.identify.proposers.pieces import Cutter, hydrogen_piece
+from dmmt.identify.proposers.repair import repaired
+from dmmt.identify.proposers.silent_groups import with_other_silent_groups
 from dmmt.identify.search import search
 from dmmt.identify.settings import SearchSettings
 from dmmt.score.queries import query_from
@@ -55,6 +57,42 @@ CASES = {
             "reactants": "COc1ccc(B(O)O)cc1",
             "nmr": "7.48 (d, J = 8.8 Hz, 4H), 6.96 (d, J = 8.8 Hz, 4H), 3.84 (s, 6H)",
             "c13": "158.7, 133.5, 127.7, 114.2, 55.3",
+        },
+    ),
+    "two halves joined by a double bond": (
+        "recombination",
+        "c1ccc(N=Nc2ccccc2)cc1",
+        {"reactants": "O=Nc1ccccc1", "c13": "152.7, 131.0, 129.1, 122.8", "formula": "C12H10N2"},
+    ),
+    "every acidic site silylated": (
+        "recombination",
+        "C[Si](C)(C)C#CCO[Si](C)(C)C",
+        {"reactants": "C#CCO", "nmr": "4.28 (s, 2H), 0.17 (s, 9H), 0.15 (s, 9H)", "formula": "C9H20OSi2"},
+    ),
+    "a dimer that only a textbook pattern gives": (
+        "transformations",
+        "Cc1ccc(N=[N+]([O-])c2ccc(C)cc2)cc1",
+        {
+            "reactants": "Cc1ccc(N=O)cc1",
+            "nmr": "8.18 (d, J = 8.5 Hz, 2H), 8.11 (d, J = 8.4 Hz, 2H), 7.30-7.25 (m, 4H), 2.44 (s, 3H), 2.41 (s, 3H)",
+        },
+    ),
+    "another halogen": (
+        "silent groups",
+        "ICCCc1ccccc1",
+        {
+            "reactants": "OCCCc1ccccc1",
+            "candidates": "ClCCCc1ccccc1",
+            "c13": "140.4, 128.6, 128.5, 126.2, 36.2, 34.9, 6.4",
+        },
+    ),
+    "the other end of an allyl group": (
+        "isomers",
+        "COCC=Cc1ccccc1",
+        {
+            "reactants": "ClC(C=C)c1ccccc1",
+            "candidates": "COC(C=C)c1ccccc1",
+            "c13": "136.7, 132.4, 128.5, 127.6, 126.5, 125.9, 73.1, 58.0",
         },
     ),
     "two groups across a double bond": (
@@ -166,6 +204,20 @@ def test_an_oxidation_level_that_1h_hardly_shows_is_always_tried(identifier, lea
     query = query_from({"candidates": leader, "nmr": nmr})
     only_isomers = SearchSettings(without=frozenset(PROPOSERS) - {"isomers"})
     assert rival in search(Pool(query, identifier.tools, only_isomers)).pool.proposals
+
+
+def test_only_groups_without_protons_are_exchanged_and_only_where_asked():
+    def made(near):
+        return set(standard_forms(with_other_silent_groups("FC(F)(F)CCc1ccc(Br)cc1", near), ()))
+
+    assert {"N#CCCc1ccc(Br)cc1", "FC(F)(F)C(Cl)Cc1ccc(Br)cc1"} <= made([4])
+    assert all("Cc1ccc(Br)cc1" in smiles or "Brc1ccc(C" in smiles for smiles in made([4]))
+    assert not made([])
+
+
+@pytest.mark.parametrize("wrong", ["CCc1ccccc1", "CC[Se]c1ccccc1"])
+def test_repair_tries_sulfur(wrong):
+    assert "CCSc1ccccc1" in standard_forms(repaired(wrong, [1, 2]), ())
 
 
 def test_every_proposer_has_a_case():

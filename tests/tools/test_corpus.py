@@ -68,7 +68,7 @@ def test_a_second_run_reads_the_same_corpus_back(built):
 
 def test_every_textbook_pattern_is_valid():
     lists = (textbook.REACTIONS, textbook.SIDE_REACTIONS, textbook.OVERREACTIONS, textbook.SECOND_STEPS)
-    for template, *_ in chain(*lists):
+    for template, *_ in chain(*lists, zip(textbook.SEARCHED_ONLY)):
         transformation = Transformation(template)
         assert all(slot.pattern is not None for slot in transformation.slots), template
         assert transformation._reaction.GetNumReactantTemplates() == len(transformation.slots), template

@@ -14,7 +14,7 @@ from tools.builtin import cases
 from tools.builtin.cases import Case
 from tools.builtin.runs import results_of
 
-_UNREACTED, _OTHER_INPUTS, _UNAIDED, _LONE, _MIXED, _INTEGRATED = 120, 30, 36, 40, 90, 60  # records used for each
+_UNREACTED, _OTHER_INPUTS, _UNAIDED, _LONE, _MIXED, _INTEGRATED = 120, 30, 36, 60, 90, 60  # records used for each
 _ISOMER_ONE_IN = 5  # of the patents' structures to check. Users are mostly right: in all, about five times in eight
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import cycle, islice
@@ -29,6 +29,7 @@ from dmmt.spectra.soft_ms import SoftMassSpectrum
 from dmmt.spectra.spectrum import MEASURED, Spectrum
 from tools.builtin.drawn import drawn
 from tools.builtin.library import CASE_FILES, PAIRED_FILE, Use, is_from_journal, records, use_of
+from tools.builtin.preparations import preparations
 
 _SPLIT_OF_USE = {"calibration": "valid", "test": "test"}  # of the molecules in the IR and EI libraries
 _REACTION_FILES = ("uspto_mit.txt.gz", "schneider50k.txt.gz", "uspto_tpl.txt.gz", "uspto_more.txt.gz")
@@ -150,8 +151,34 @@ def _library(data: Path, name: str, skeletons: set[str]) -> dict[str, dict[str, 
     return {canonical(record["smiles"]).smiles: record for record in wanted}
 
 
+def _patent_reactions(data: Path, products: Collection[str]) -> dict[str, list[str]]:
+    """The precursors of each product that has any."""
+    reactions = defaultdict(list)
+    for line in (line for name in _REACTION_FILES for line in read_lines(data / "reactions" / name)):
+        precursors, _, product = line.strip().rpartition(">")  # the files spell their products canonically
+        if product in products:
+            reactions[product].append(precursors)
+    return reactions
+
+
+def _reactions_to(product: str, precursor_lists: Iterable[str]) -> list[Query]:
+    """The first few that can be read, each with another main reactant."""
+    by_reactant: dict[str, Query] = {}
+    for precursors in precursor_lists:
+        name = f"{molecule_key(product)}-{len(by_reactant)}"
+        query = query_from({"id": name, "reactants": precursors, "target": product})
+        if not (query.error or query.sample.is_null):
+            by_reactant.setdefault(query.sample.reactants.split(".")[0], query)
+        if len(by_reactant) == _REACTIONS_PER_TARGET:
+            break
+    return list(by_reactant.values())
+
+
 def ir_ms_cases(data: Path, ir_files: Path, use: Use) -> list[Case]:
-    """The paper's REAL: patent reactions whose product has a measured IR and a measured EI spectrum."""
+    """The paper's REAL: patent reactions whose product has a measured IR and a measured EI spectrum.
+
+    Those are too few to calibrate on. So a calibration molecule that no patent made is given textbook preparations.
+    """
     in_both = set.intersection(
         *({record["inchikey"][:14] for record in records(data, name)} for name in ("ei_ms", "ir_index"))
     )
@@ -159,20 +186,14 @@ def ir_ms_cases(data: Path, ir_files: Path, use: Use) -> list[Case]:
     targets = {
         smiles for smiles in masses.keys() & infrared.keys() if split_of(molecule_key(smiles)) == _SPLIT_OF_USE[use]
     }
-    reactions: dict[str, dict[str, Query]] = defaultdict(dict)
-    for line in (line for name in _REACTION_FILES for line in read_lines(data / "reactions" / name)):
-        precursors, _, product = line.strip().rpartition(">")  # the files spell their products canonically
-        if product in targets and len(reactions[product]) < _REACTIONS_PER_TARGET:
-            query = query_from(
-                {"id": f"{molecule_key(product)}-{len(reactions[product])}", "reactants": precursors, "target": product}
-            )
-            if not (query.error or query.sample.is_null):
-                reactions[product].setdefault(query.sample.reactants.split(".")[0], query)
+    in_patents = _patent_reactions(data, targets)
     cases = []
-    for product, queries in sorted(reactions.items()):
+    for product in sorted(targets if use == "calibration" else in_patents):
+        group = "IR, EI-MS" if product in in_patents else "IR, EI-MS, by a textbook reaction"
+        queries = _reactions_to(product, in_patents.get(product) or preparations(product))
         peaks = Recording(np.array(masses[product]["mz"]), np.array(masses[product]["intensity"]), is_trace=False)
         spectra = EiSpectrum.from_recording(peaks), read_spectrum_file(ir_files / infrared[product]["path"], "ir")
-        cases += [Case("IR, EI-MS", with_spectra(query, *spectra)) for query in queries.values()]
+        cases += [Case(group, with_spectra(query, *spectra)) for query in queries]
     return cases
 
 

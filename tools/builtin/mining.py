@@ -50,7 +50,11 @@ def mined_entries(real: Sequence[Example]) -> Iterator[Entry]:
         rarest = sorted(features, key=lambda feature: chances.of([feature]))[:SCREENS]
         if count > 1 or log_prior > _LEAST_LONE_LOG_PRIOR:
             yield Entry(template, count, log_prior, (*map(screen_of, rarest), *[0] * (SCREENS - len(rarest))))
-    for template in {template for template, _, _ in textbook.REACTIONS}:
+    yield from textbook_entries()
+
+
+def textbook_entries() -> Iterator[Entry]:
+    for template in {template for template, _, _ in textbook.REACTIONS}.union(textbook.SEARCHED_ONLY):
         yield Entry(template, 0, _TEXTBOOK_LOG_PRIOR, (0,) * SCREENS)
 
 

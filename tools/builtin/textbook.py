@@ -104,6 +104,16 @@ REACTIONS: list[tuple[str, str, int]] = [
     ("([#6:1][C:2](=[N:3][OH])[#6:4])>>([#6:1][C:2](=O)[N:3][#6:4])", "O=S(=O)(O)O", 200),
 ]  # fmt: skip
 
+# Of which the corpus has no examples: they only join the mined transformations.
+SEARCHED_ONLY: list[str] = [
+    "([c:3][NX2:1]=[O:5]).([c:4][NX2:2]=O)>>([c:3][N+:1]([O-:5])=[N:2][c:4])",  # azoxy, from nitroso
+    "([c:3][NH2:1]).([c:4][NH2:2])>>([c:3][NH0:1]=[NH0:2][c:4])",  # azo, by oxidation
+    "([c:3][NH2:1]).([c:4][NX2:2]=O)>>([c:3][NH0:1]=[N:2][c:4])",  # azo, by the Mills reaction
+    "([O:1]=[C:2][NH:3][OH:4])>>([o:1]1[c:2][nH0:3][oH0:4]c1=O)",  # dioxazolone
+    "([#6][O:7][c:1]1[c:2][c:3][c:4]([O:8][#6])[c:5][c:6]1)>>([O:7]=[C:1]1[C:2]=[C:3][C:4](=[O:8])[C:5]=[C:6]1)",  # quinone
+    "([#6:2][C:1](=[O:3])C(=O)[OH])>>([#6:2][C:1](=[O:3])O)",  # a keto acid loses carbon dioxide to a peroxide
+]  # fmt: skip
+
 _BORON = "B(O)O"
 _HALOGEN = "[Cl,Br,I]"
 # What a reactant becomes on its own account, with the weight of each way. Two slots take the same molecule.

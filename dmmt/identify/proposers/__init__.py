@@ -8,6 +8,7 @@ from dmmt.identify.proposers.isomers import Isomers
 from dmmt.identify.proposers.network import NetworkBeams, OtherViews
 from dmmt.identify.proposers.recombination import Recombination
 from dmmt.identify.proposers.repair import Repair
+from dmmt.identify.proposers.silent_groups import SilentGroups
 from dmmt.identify.proposers.transformations import Transformations
 
 PROPOSERS: dict[str, type[Proposer]] = {
@@ -18,6 +19,7 @@ PROPOSERS: dict[str, type[Proposer]] = {
     "edits": Edits,
     "recombination": Recombination,
     "repair": Repair,
+    "silent groups": SilentGroups,
     "isomers": Isomers,
     "formula": FormulaFill,
 }
@@ -28,7 +30,7 @@ STAGES = (
     ("by-products", "edits", "recombination"),
     ("other views", "transformations", "edits", "recombination"),
     ("repair", "isomers", "edits", "recombination"),
-    ("repair", "formula"),
-    ("repair", "isomers", "edits", "recombination"),
+    ("repair", "silent groups", "formula"),
+    ("repair", "silent groups", "isomers", "edits", "recombination"),
 )
 LAST_STAGE = ("isomers",)  # always run

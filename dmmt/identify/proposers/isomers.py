@@ -16,6 +16,7 @@ _LONGEST_SHIFT_ATOMS = 9  # of a conjugated path along which the double bonds sh
 _FURTHEST_RING_MOVE_BONDS = 4
 _FURTHEST_CHAIN_MOVE_BONDS = 3
 _NUCLEOPHILES = ("N", "O", "S")
+_ALLYLIC = Chem.MolFromSmarts("*-!@[CX4]-[C;!R]=,#C")
 _LEADERS = 2
 _OTHER_END_LOG_ODDS = -1.0  # before any spectrum, beside the isomer that the network prefers
 
@@ -80,6 +81,14 @@ def moved_along_chains(smiles: str, near: Collection[int]) -> Iterator[str]:
                     yield skeleton.changed({(site, group): -1, (other, group): +1})
 
 
+def allylic_isomers(smiles: str, near: Collection[int]) -> Iterator[str]:
+    """A new group at the other end of an allyl or a propargyl system, whose multiple bond then moves."""
+    skeleton = Skeleton(smiles)
+    for group, site, middle, end in skeleton.mol.GetSubstructMatches(_ALLYLIC, uniquify=False):
+        if site in near and group in near:
+            yield skeleton.changed({(site, group): -1, (site, middle): +1, (middle, end): -1, (end, group): +1})
+
+
 def swapped_groups(smiles: str, near: Collection[int] | None = None) -> Iterator[str]:
     """Two groups on one ring change places, as when a dihalide reacts at its other halogen."""
     skeleton = Skeleton(smiles)
@@ -129,7 +138,7 @@ class Isomers(Proposer):
         if leader.log_probability is None or not any("[nH]" in smiles for smiles in pool.precursor_smiles):
             return
         for rival in pool.add(standard_forms(on_other_ring_nitrogens(leader.smiles, near), {leader.smiles}), self.name):
-            rival.least_log_probability = leader.log_probability + _OTHER_END_LOG_ODDS
+            rival.usual_isomer, rival.least_log_probability = leader, _OTHER_END_LOG_ODDS
             pool.set_novelty(rival, leader.novelty)
 
     def propose(self) -> None:
@@ -138,6 +147,7 @@ class Isomers(Proposer):
             near = pool.precursors.changed_atoms(leader.structure.graph) if pool.query.sample.reactants else None
             rivals = chain(
                 added_other_way(leader.smiles, near or ()),
+                allylic_isomers(leader.smiles, near or ()),
                 moved_groups(leader.smiles, near),
                 swapped_groups(leader.smiles, near),
                 moved_along_chains(leader.smiles, near or ()),

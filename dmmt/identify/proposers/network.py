@@ -11,6 +11,7 @@ from dmmt.identify.proposal import Proposal
 from dmmt.identify.proposers.base import Proposer
 from dmmt.score.likelihood import spelling, token_log_probs
 from dmmt.score.queries import Query
+from dmmt.shards.sample import Sample
 from dmmt.smiles.tokens import tokenize
 
 _BEAMS_TO_BUILD_ON = 2  # of each view: even if they do not fit, they show what reaction the network expects
@@ -32,19 +33,29 @@ def _other_views(pool: Pool) -> list[Query]:
     return [Query(replace(main, spectra=spectra, formula="")) for spectra in (*sets, {})]
 
 
-def score_with_network(pool: Pool, proposals: Sequence[Proposal]) -> None:
+def _log_probabilities(pool: Pool, sample: Sample, proposals: Sequence[Proposal]) -> list[float]:
     """By one spelling each, averaged over an ensemble's members. Raises a UserError if it cannot take the sample."""
     if not proposals:
-        return
-    sample, models = main_view(pool).sample, pool.tools.predictor.models
+        return []
+    models = pool.tools.predictor.models
     by_member = np.full((len(models), len(proposals)), -np.inf)
     for row, model in zip(by_member, models, strict=True):
         spellings = [spelling(model, sample, proposal.smiles) for proposal in proposals]
         known = [at for at, text in enumerate(spellings) if set(tokenize(text)) <= model.vocabulary.ids.keys()]
         row[known] = [tokens.sum() for tokens in token_log_probs(model, sample, [spellings[at] for at in known])]
-    averaged = np.logaddexp.reduce(by_member, axis=0) - np.log(len(models))
-    for proposal, log_probability in zip(proposals, averaged.tolist(), strict=True):
-        proposal.log_probability = log_probability
+    return (np.logaddexp.reduce(by_member, axis=0) - np.log(len(models))).tolist()
+
+
+def score_with_network(pool: Pool, proposals: Sequence[Proposal]) -> None:
+    for proposal, score in zip(proposals, _log_probabilities(pool, main_view(pool).sample, proposals), strict=True):
+        proposal.log_probability = score
+
+
+def score_blind(pool: Pool, proposals: Sequence[Proposal]) -> None:
+    """With no spectra. Given them, the network will write what fits even if no known reaction makes it."""
+    sample = replace(pool.query.sample, spectra={}, formula="")
+    for proposal, score in zip(proposals, _log_probabilities(pool, sample, proposals), strict=True):
+        proposal.blind_log_probability = score
 
 
 class _Beams(Proposer):

@@ -203,6 +203,14 @@ class Cutter:
                 sites = tuple(Site(other, 1, count - 1) for other in alike)
                 yield self._piece(whole, sites, cost + self.settings.opened_bond_cost)
 
+    def _less_acidic_hydrogens(self) -> Iterator[tuple[int, Piece]]:
+        """At every OH, NH, SH and terminal alkyne at once, as with an excess of a silyl or an acyl chloride."""
+        is_alkyne = np.array([any(order == 3 for _, order in around) for around in self.graph.bonds])
+        acidic = np.flatnonzero((self.hydrogens > 0) & (is_alkyne | ~self.is_carbon)).tolist()
+        if 1 < len(acidic) <= _MOST_ALIKE_SITES:
+            sites = tuple(Site(atom, 1, self.graph.hydrogens[atom] - 1) for atom in acidic)
+            yield self._piece(np.ones(len(self.hydrogens), bool), sites, self.settings.opened_bond_cost)
+
     def opened(self) -> Iterator[tuple[int, Piece]]:
         """With a multiple bond lowered, or with a ring opened where it is strained or has a heteroatom."""
         whole = np.ones(len(self.hydrogens), bool)
@@ -217,3 +225,4 @@ class Cutter:
     def pieces(self) -> Iterator[tuple[int, Piece]]:
         yield from self._cut_at_bonds()
         yield from self._less_hydrogens()
+        yield from self._less_acidic_hydrogens()

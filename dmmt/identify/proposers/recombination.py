@@ -136,7 +136,8 @@ class Recombination(Proposer):
         misfits = _squared_lengths(scaffolds.profiles - target, groups.profiles * self._repeats(sites))
         for cost, row, column in _cheapest(costs, misfits, count):
             scaffold, group = scaffolds.pieces[row], groups.pieces[column]
-            if scaffold.cut is None or scaffold.cut != group.cut:
+            is_put_back = scaffold is not group and scaffold.cut is not None and scaffold.cut == group.cut
+            if not is_put_back:
                 yield _Combination(cost, scaffold, (group,) * sites)
 
     def _added(

@@ -16,7 +16,8 @@ _SOURCES, _SUSPECTS = 2, 7  # candidates repaired in one stage, and atoms of eac
 _NEW_BOND_SPANS = (1, 2, 3, 4, 5, 6)  # in bonds: a double bond, or a ring of three to seven atoms
 _NEIGHBOURS_SHARE = 0.4  # of the blame: a carbon with no hydrogen, or a heteroatom, shows only in its neighbours
 _CHANGED_ATOM_BLAME = 1.0  # what the reaction is thought to have changed is less sure than what it left alone
-_SWAPS = {"C": ("N", "O"), "N": ("O", "C"), "O": ("N", "S"), "S": ("O",)}
+_SWAPS = {"C": ("N", "O"), "N": ("O", "C"), "O": ("N", "S"), "S": ("O",), "Se": ("S",)}
+_INSERTED = ("O", "S")
 
 
 def _rewirings(skeleton: Skeleton, suspects: Sequence[int]) -> Iterator[dict[Bond, int]]:
@@ -43,8 +44,9 @@ def repaired(smiles: str, suspects: Sequence[int]) -> Iterator[str]:
     for atom in suspects:
         yield from (skeleton.changed({}, {atom: element}) for element in _SWAPS.get(skeleton.elements[atom], ()))
         for neighbour, order in skeleton.orders[atom].items():
-            if order == 1 and not (aromatic[atom] and aromatic[neighbour]):  # an oxygen is inserted
-                yield skeleton.changed({(atom, neighbour): -1, (atom, added): +1, (neighbour, added): +1}, {added: "O"})
+            if order == 1 and not (aromatic[atom] and aromatic[neighbour]):
+                insertion = {(atom, neighbour): -1, (atom, added): +1, (neighbour, added): +1}
+                yield from (skeleton.changed(insertion, {added: element}) for element in _INSERTED)
 
 
 class Repair(Proposer):

@@ -11,6 +11,8 @@ _GROUPS = (
     " S(=O)(=O)Cl [Se]c1ccccc1 [Si](C)(C)C [Si](CC)(CC)CC [Si](C)(C)C(C)(C)C [Si](C(C)C)(C(C)C)C(C)C"
     " [Si](C)(C)c1ccccc1 COCC[Si](C)(C)C C1CCCCO1 B(O)O B1OC(C)(C)C(C)(C)O1 P(=O)(OCC)OCC"
     " P(=O)(c1ccccc1)c1ccccc1 =O =S =C =NO =CC(=O)OCC =CC(=O)OC =C(F)F =[N+]=[N-] =CN(C)C =Cc1ccccc1"
+    " CC#N ON1C(=O)c2ccccc2C1=O C(=O)OCC1c2ccccc2-c2ccccc21 [Si](c1ccccc1)(c1ccccc1)C(C)(C)C c1ccccn1 =NOC"
+    " S(=O)(=O)c1ccc([N+](=O)[O-])cc1 =NNS(=O)(=O)c1ccc(C)cc1 =C(Br)Br P(c1ccccc1)c1ccccc1"
 )
 # Each is simulated on a carbon atom, which is cut off again.
 STOCK_MOLECULES = [f"C{group}" for group in _GROUPS.split()]
