@@ -40,6 +40,7 @@ class Constraints:
     protons: int = 0  # in the 1H spectrum
     spare_protons: int = 0  # of those, how many may be of water or an acid
     masses: tuple[int, ...] = ()  # likely nominal masses
+    heaviest_ion: int = 0  # of an EI spectrum, whose molecular ion may not have survived
     formula: Mapping[str, int] | None = None
 
     @staticmethod
@@ -68,6 +69,11 @@ class Constraints:
         if self.formula or not self.masses:
             return np.ones(totals.shape[:-1], bool)
         return np.isin(totals[..., MASS], self.masses)
+
+    def may_hide_ion(self, totals: np.ndarray) -> np.ndarray:
+        """Heavier than an EI spectrum's heaviest ion, when nothing else tells the size."""
+        is_only_guide = self.masses == (self.heaviest_ion,) and not (self.protons or self.formula)
+        return is_only_guide & (totals[..., MASS] > self.heaviest_ion)
 
     def allow(self, totals: np.ndarray) -> np.ndarray:
         """A mass may be misread, so it rules a molecule out only where there is no proton count to go by."""

@@ -135,9 +135,15 @@ class Pool:
         return standard_forms(spellings, self.proposals)
 
     def fitting(self, molecules: Iterable[str]) -> Iterator[str]:
-        """Those of a size that the spectra allow."""
-        constraints = self.constraints
-        return (smiles for smiles in molecules if constraints.allow(totals_of(smiles)))
+        """Those of a size that the spectra allow; and last, those that fit if they gave no molecular ion."""
+        constraints, heavier = self.constraints, []
+        for smiles in molecules:
+            totals = totals_of(smiles)
+            if constraints.allow(totals):
+                yield smiles
+            elif constraints.may_hide_ion(totals):
+                heavier.append(smiles)
+        yield from heavier
 
     def add_new(self, spellings: Iterable[str], origin: str, limit: int) -> list[Proposal]:
         return self.add(islice(self.unseen(spellings), limit), origin)

@@ -18,7 +18,18 @@ from dmmt.identify.search import search
 from dmmt.identify.settings import SearchSettings
 from dmmt.score.queries import query_from
 from dmmt.smiles.grammar import parse_formula
-from tests.identify.examples import ACID, AZIDE_AND_ALKYNE, ESTER, ESTER_NMR, REACTANTS, TRIAZOLE, TRIAZOLE_NMR, listed
+from tests.identify.examples import (
+    ACID,
+    AZIDE_AND_ALKYNE,
+    ESTER,
+    ESTER_MS,
+    ESTER_NMR,
+    REACTANTS,
+    TRIAZOLE,
+    TRIAZOLE_NMR,
+    listed,
+    typed,
+)
 
 MOLECULES = [ESTER, "Cc1ccc2[nH]ccc2c1", "O=C1CCC(Br)C(=O)N1", "CC(=O)Oc1ccc(OC(C)=O)cc1", "C#CC[Si](C)(C)C", "CC1CO1"]
 CASES = {
@@ -218,6 +229,19 @@ def test_only_groups_without_protons_are_exchanged_and_only_where_asked():
 @pytest.mark.parametrize("wrong", ["CCc1ccccc1", "CC[Se]c1ccccc1"])
 def test_repair_tries_sulfur(wrong):
     assert "CCSc1ccccc1" in standard_forms(repaired(wrong, [1, 2]), ())
+
+
+@pytest.mark.parametrize(
+    ("spectra", "tried"),
+    [
+        ({"ms": typed(ESTER_MS)}, [ESTER, "CCCOC(=O)c1ccccc1"]),
+        ({"ms": typed(ESTER_MS), "nmr": ESTER_NMR}, [ESTER]),
+        ({"ms": "151.1 [M+H]+"}, [ESTER]),
+    ],
+)
+def test_a_heavier_molecule_is_tried_last_where_its_ion_may_not_have_survived(identifier, spectra, tried):
+    pool = Pool(query_from({"reactants": REACTANTS, **spectra}), identifier.tools, identifier.settings)
+    assert list(pool.fitting(["CCCOC(=O)c1ccccc1", ACID, ESTER])) == tried
 
 
 def test_every_proposer_has_a_case():

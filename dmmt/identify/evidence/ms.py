@@ -52,7 +52,7 @@ class EiEvidence(Evidence[EiFit]):
         self._scanned = np.arange(len(self._intensity)) >= round(float(spectrum.x[0]))
 
     def constraints(self) -> Constraints:
-        return Constraints(masses=(self._heaviest_ion,))
+        return Constraints(masses=(self._heaviest_ion,), heaviest_ion=self._heaviest_ion)
 
     def _cosine(self, simulated: np.ndarray, mass_power: float = 0) -> float:
         weights = self._scanned * np.arange(len(simulated)) ** mass_power
