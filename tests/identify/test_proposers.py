@@ -80,13 +80,10 @@ CASES = {
         "C[Si](C)(C)C#CCO[Si](C)(C)C",
         {"reactants": "C#CCO", "nmr": "4.28 (s, 2H), 0.17 (s, 9H), 0.15 (s, 9H)", "formula": "C9H20OSi2"},
     ),
-    "a dimer that only a textbook pattern gives": (
+    "a ring that only a textbook pattern gives": (
         "transformations",
-        "Cc1ccc(N=[N+]([O-])c2ccc(C)cc2)cc1",
-        {
-            "reactants": "Cc1ccc(N=O)cc1",
-            "nmr": "8.18 (d, J = 8.5 Hz, 2H), 8.11 (d, J = 8.4 Hz, 2H), 7.30-7.25 (m, 4H), 2.44 (s, 3H), 2.41 (s, 3H)",
-        },
+        "O=c1onc(-c2ccccc2)o1",
+        {"reactants": "O=C(NO)c1ccccc1", "c13": "163.5, 153.8, 133.8, 129.4, 126.6, 120.1"},
     ),
     "another halogen": (
         "silent groups",
