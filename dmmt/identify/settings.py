@@ -9,9 +9,9 @@ class SearchSettings:
 
     without: frozenset[str] = field(default_factory=frozenset)
     """Proposers to leave out, by their names in `proposers.PROPOSERS`."""
-    settled_log_odds: float = 4.0
+    settled_log_odds: float = 3.0
     """The search stops once a candidate has these odds against "none of these", and explains every signal."""
-    settling_step: float = 0.2
+    settling_step: float = 0.4
     """Each stage lowers those odds by this much, as less and less is left to find."""
 
     # Budgets.
