@@ -27,11 +27,12 @@ class SearchSettings:
     transformed: int = 60
     """Products of mined transformations that are built from one set of precursors."""
     transformed_kept: int = 18
-    """How many of those are simulated; the next four are the same for one stage of the other proposers."""
+    """How many of those are simulated; the next five are the same for one stage of the other proposers."""
     recombined: int = 60
     edited: int = 30
     repaired: int = 40
     isomers: int = 24
+    silent_groups: int = 24
     widely_recombined: int = 160
     """In place of `recombined`, the third time, when the usual ways have failed. Additions get half as many again."""
     stepping_stones: int = 12

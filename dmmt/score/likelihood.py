@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 import torch
@@ -18,12 +19,17 @@ from dmmt.smiles.tokens import END, START
 _SPELLINGS_AT_ONCE = 64
 
 
+@lru_cache(maxsize=512)  # a finalist is scored with the spectra and without, and by each member of an ensemble
+def _aligned(smiles: str, reactants: str) -> str:
+    return aligned_smiles(smiles, trace_atoms(smiles, reactants.split(".")))
+
+
 def spelling(model: SavedModel, sample: Sample, smiles: str) -> str:
     """As the model was taught to write it."""
     config, precursors = model.network.config, sample.source(separator=False).split(".")
     if not (config.aligned_targets and config.has_reactants) or smiles in precursors:
         return smiles
-    return aligned_smiles(smiles, trace_atoms(smiles, sample.reactants.split(".")))
+    return _aligned(smiles, sample.reactants)
 
 
 def _logits(network: Network, batch: Batch, tokens: Tensor, silenced: int | None) -> Tensor:

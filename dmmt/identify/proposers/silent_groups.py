@@ -52,4 +52,4 @@ class SilentGroups(Proposer):
         for source in self.first_time(pool.seeds()[:_SOURCES]):
             near = pool.precursors.changed_atoms(source.structure.graph)
             fitting = pool.fitting(pool.unseen(with_other_silent_groups(source.smiles, near)))
-            pool.add(islice(fitting, pool.settings.isomers), self.name)
+            pool.add(islice(fitting, pool.settings.silent_groups), self.name)
